@@ -1,0 +1,95 @@
+"""Reverse-mode differentiation. A gradient is one more graph, so it can be differentiated again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import overload
+
+from minigrad.graph import Node, Operand, as_node, as_nodes, toposort
+from minigrad.ops import ones_like, sum_like, zeros_like
+from minigrad.ops.losses import Target
+
+
+@overload
+def gradients(output: Node, inputs: Node, seed: Operand = None) -> Node: ...  # type: ignore[overload-overlap]
+@overload
+def gradients(output: Node, inputs: Iterable[Node], seed: Operand = None) -> list[Node]: ...
+def gradients(
+    output: Node, inputs: Node | Iterable[Node], seed: Operand = None
+) -> Node | list[Node]:
+    """Build the gradient of `output` with respect to each of `inputs`.
+
+    An output with several elements is summed, with each element weighted by `seed` if one is
+    given. An input that the output doesn't depend on gets zeros.
+
+    >>> import minigrad as mg
+    >>> x = mg.Variable("x")
+    >>> (slope,) = mg.gradients(x**3, [x])
+    >>> print(mg.Executor(slope).run({x: 2.0}))
+    12.0
+    """
+    if not isinstance(output, Node):
+        raise TypeError(
+            f"gradients needs one node to differentiate, but got {type(output).__name__}. "
+            "Build the output from mg.Variable nodes, not from arrays."
+        )
+    sources = as_nodes(inputs)
+    seed = ones_like(output) if seed is None else Target()(seed, output)
+    found = reached_gradients(output, sources, seed)
+    grads = [found[node] if node in found else zeros_like(node) for node in sources]
+    return grads[0] if isinstance(inputs, Node) else grads
+
+
+def reached_gradients(output: Node, sources: list[Node], seed: Node) -> dict[Node, Node]:
+    """Return the gradient of each node on a path from `sources` that the gradient reaches."""
+    order = depending_on(toposort([output]), sources)
+    return backpropagate(order, seed) if order else {}
+
+
+def depending_on(order: list[Node], sources: list[Node]) -> list[Node]:
+    """Keep those nodes of `order` that are in `sources` or are computed from one of them."""
+    reached = set(sources)
+    for node in order:
+        if any(source in reached for source in node.inputs):
+            reached.add(node)
+    return [node for node in order if node in reached]
+
+
+def backpropagate(order: list[Node], seed: Node) -> dict[Node, Node]:
+    """Return the gradients of the nodes in `order`, the last of which has the gradient `seed`."""
+    received = {order[-1]: [seed]}
+    grads = {}
+    for node in reversed(order):
+        if node in received:
+            grads[node] = add_up(received[node])
+            for source, contribution in contributions(node, grads[node]):
+                received.setdefault(source, []).append(contribution)
+    return grads
+
+
+def add_up(parts: list[Node]) -> Node:
+    """Return a node for the sum of one or more contributions to a gradient."""
+    total = parts[0]
+    for part in parts[1:]:
+        total = total + part
+    return total
+
+
+def contributions(node: Node, grad: Node) -> list[tuple[Node, Node]]:
+    """Apply one node's gradient rule, and pair each input that gets a gradient with its share."""
+    if node.op is None:
+        return []
+    shares = node.op.backward(grad, *node.inputs)
+    if not isinstance(shares, tuple | list):
+        shares = (shares,)
+    if len(shares) != len(node.inputs):
+        raise TypeError(
+            f"{type(node.op).__name__}.backward must return one gradient for each of its "
+            f"{len(node.inputs)} inputs, but it returned {len(shares)}."
+        )
+    stretched = node.op.broadcasts and len(node.inputs) > 1
+    return [
+        (source, sum_like(as_node(share), source) if stretched else as_node(share))
+        for source, share in zip(node.inputs, shares, strict=True)
+        if share is not None
+    ]

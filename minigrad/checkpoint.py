@@ -1,0 +1,108 @@
+"""Saving a model, and its optimiser, to a safetensors file, and loading them again.
+
+The model's arrays keep their `state_dict` names, and the optimiser's begin with `OPTIMIZER`.
+The metadata holds the format's version and a checksum of the arrays.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from minigrad.files import PathLike, write_atomically
+from minigrad.graph import Array
+from minigrad.nn import Module
+from minigrad.optim import Optimizer
+
+FORMAT = "1"
+OPTIMIZER = ".optimizer."  # no name in a model can start with a dot
+
+
+class CheckpointError(ValueError):
+    """A file is not a checkpoint, is damaged, or doesn't fit the model."""
+
+
+def save(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> None:
+    """Write a checkpoint. If the write is cut short, any earlier file at `path` is left whole."""
+    import safetensors.numpy
+
+    if not isinstance(model, Module):
+        raise TypeError("The path comes first, then the model: mg.save(path, model).")
+    arrays, metadata = model.state_dict(), {"minigrad_format": FORMAT}
+    if optimizer is not None:
+        arrays |= {OPTIMIZER + name: array for name, array in optimizer.state_dict().items()}
+        metadata["optimizer"] = type(optimizer).__name__
+    # safetensors writes an array's memory as it lies, which scrambles a transposed one.
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    metadata["sha256"] = checksum(arrays)
+    write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+
+def load(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> None:
+    """Load a checkpoint. If anything is wrong with it, neither model nor optimiser changes."""
+    try:
+        arrays, metadata = read(Path(path))
+        weights = {name: a for name, a in arrays.items() if not name.startswith(OPTIMIZER)}
+        memory = {
+            name.removeprefix(OPTIMIZER): a for name, a in arrays.items() if name not in weights
+        }
+        if optimizer is not None:
+            saved, wanted = metadata.get("optimizer", "no optimiser"), type(optimizer).__name__
+            if saved != wanted:
+                raise ValueError(f"It was saved with {saved}, not with {wanted}.")
+            optimizer.check_state(memory)
+        model.load_state_dict(weights)
+    except ValueError as error:
+        raise CheckpointError(f"Can't load {path}. {error}") from None
+    if optimizer is not None:
+        optimizer.load_state_dict(memory)
+
+
+def read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+    """Return a checkpoint's arrays and metadata, once the file is known to be ours and whole."""
+    from safetensors import SafetensorError, safe_open
+
+    with path.open("rb") as raw:
+        start = raw.read(2)
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            check_format(metadata.get("minigrad_format"))
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, TypeError) as error:
+        if start == b"PK" or start[:1] == b"\x80":
+            raise ValueError(
+                "It is a zip archive or a pickle, as torch.save and np.savez write, and minigrad "
+                "never unpickles. Open it with its own library, and use model.load_state_dict."
+            ) from None
+        raise ValueError(f"It is damaged, or is not a safetensors file ({error}).") from None
+    if metadata.get("sha256") != checksum(arrays):
+        raise ValueError("It is damaged: its contents don't match its checksum.")
+    return arrays, metadata
+
+
+def check_format(version: str | None) -> None:
+    """Refuse a file that another program, or a later minigrad, wrote."""
+    if version is None:
+        raise ValueError(
+            "It is a safetensors file, but mg.save didn't write it. To take its weights, use "
+            "model.load_state_dict(safetensors.numpy.load_file(path))."
+        )
+    if version != FORMAT:
+        raise ValueError(
+            f"It has format {version}, and this minigrad reads {FORMAT}: upgrade minigrad."
+        )
+
+
+def checksum(arrays: Mapping[str, Array]) -> str:
+    """Return a digest of the arrays' names, types, shapes and contents."""
+    import hashlib
+
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        array = arrays[name]
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

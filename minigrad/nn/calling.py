@@ -1,0 +1,96 @@
+"""What happens around a module's `forward`: naming the call, and going from arrays to arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.executor import Executor
+from minigrad.graph import Array, Node, Variable, as_array
+from minigrad.precision import DType
+
+
+class Scope:
+    """One call of a module. Every node remembers the scope that it was built in."""
+
+    __slots__ = ("module", "parent")
+
+    def __init__(self, module: Any, parent: Scope | None) -> None:
+        self.module, self.parent = module, parent
+
+    @property
+    def path(self) -> str:
+        """The module's dotted name within the outermost module that is being called."""
+        root = self
+        while root.parent is not None:
+            root = root.parent
+        return next((n for n, m in root.module.named_modules() if m is self.module), "")
+
+    def __str__(self) -> str:
+        return type(self.module).__name__ + (f" {self.path!r}" if self.path else "")
+
+
+def holds_nodes(values: Iterable[Any]) -> bool:
+    """Tell whether any of the values is a node, or a list, tuple or dict with one inside."""
+    for value in values:
+        inside = value.values() if isinstance(value, dict) else value
+        if isinstance(value, Node) or (
+            isinstance(value, list | tuple | dict) and holds_nodes(inside)
+        ):
+            return True
+    return False
+
+
+def placeholder(name: str, value: Any, dtype: DType | None, feeds: dict[Node, Array]) -> Node:
+    """Return a variable shaped like `value`, and enter its value, as `dtype`, into `feeds`."""
+    array = as_array(value)
+    if dtype is not None and array.dtype.kind == "f":
+        array = array.astype(dtype, copy=False)
+    variable = Variable(name, array.shape)
+    feeds[variable] = array
+    return variable
+
+
+def map_nodes(function: Callable[[Node], Any], result: Any) -> Any:
+    """Apply `function` to each node that a `forward` returned, in tuples, lists and dicts too."""
+    if isinstance(result, Node):
+        return function(result)
+    if isinstance(result, dict):
+        return {key: map_nodes(function, item) for key, item in result.items()}
+    if isinstance(result, tuple | list):
+        items = [map_nodes(function, item) for item in result]
+        return items if isinstance(result, list) else tuple(items)
+    raise TypeError(f"forward must return nodes, but it returned {result!r:.60}.")
+
+
+def trace(
+    module: Any, args: Sequence[Any], kwargs: Mapping[str, Any], dtype: DType | None
+) -> tuple[Any, dict[Node, Array]]:
+    """Call a module with a variable in place of each array. Return its result, and the feeds.
+
+    The first argument is always data. A later one is data if it is an array, and otherwise a
+    setting, which `forward` gets as it is.
+    """
+    feeds: dict[Node, Array] = {}
+
+    def stand_in(name: str, value: Any) -> Any:
+        is_data = isinstance(value, np.ndarray) or not feeds
+        return placeholder(name, value, dtype, feeds) if is_data else value
+
+    if not args and not kwargs:
+        return module.forward(), feeds
+    inputs = [stand_in(f"input{i or ''}", arg) for i, arg in enumerate(args)]
+    return module(*inputs, **{key: stand_in(key, arg) for key, arg in kwargs.items()}), feeds
+
+
+def run_on_arrays(
+    module: Any, args: Sequence[Any], kwargs: Mapping[str, Any], dtype: DType | None
+) -> Any:
+    """Trace a module afresh, so that no change to it is missed, and compute what it returns."""
+    result, feeds = trace(module, args, kwargs, dtype)
+    outputs: list[Node] = []
+    map_nodes(outputs.append, result)
+    arrays = iter(Executor(outputs).run(feeds))
+    return map_nodes(lambda _: next(arrays), result)

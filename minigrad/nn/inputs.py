@@ -1,0 +1,78 @@
+"""Layers that go first in a model, and get raw data into the form that the rest expect."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minigrad.graph import Array, Node, as_array
+from minigrad.nn.module import Module
+from minigrad.nn.parameter import Buffer
+from minigrad.nn.plain import Plain
+from minigrad.ops.reshaping import Transpose
+from minigrad.shapes import Shape, ShapeError, fits
+
+
+@dataclass
+class ChannelsFirst(Transpose):
+    """The transpose from NHWC to NCHW, for images that must have the size (H, W, C)."""
+
+    size: tuple[int, ...] = ()
+
+    def shape(self, x: Shape) -> Shape:
+        height, width, channels = self.size
+        if not fits(x[1:], self.size):
+            advice = f"Input2d expects (batch, {height}, {width}, {channels}), with channels last."
+            if fits(x[1:], (channels, height, width)):
+                advice += " These images have their channels first already: leave Input2d out."
+            elif fits(x, self.size):
+                advice += " For a single image, add a batch axis with image[None]."
+            raise ShapeError(advice)
+        return x[0], channels, height, width
+
+
+class Input2d(Plain):
+    """Checks a batch of shape (N, height, width, channels), and gives (N, C, H, W) floats."""
+
+    def __init__(self, height: int, width: int, channels: int) -> None:
+        super().__init__()
+        self.height, self.width, self.channels = height, width, channels
+
+    def forward(self, images: Node) -> Node:
+        size = (self.height, self.width, self.channels)
+        return ChannelsFirst((0, 3, 1, 2), size)(images) * np.float32(1)
+
+
+def channel_statistics(data: Array) -> tuple[Array, Array]:
+    """Return the mean and deviation of each channel (axis 1), shaped to broadcast over a batch."""
+    axes = (0, *range(2, data.ndim))
+    mean, deviation = data.mean(axes, keepdims=True)[0], data.std(axes, keepdims=True)[0]
+    return mean, np.where(deviation > 0, deviation, 1)
+
+
+class Standardize(Module):
+    """Subtracts a data set's mean and divides by its deviation, for each channel or feature.
+
+    Both are buffers, so they are saved with the model. Leave `data` out to load them instead.
+    """
+
+    def __init__(self, data: Any = None) -> None:
+        super().__init__()
+        self.mean, self.std = Buffer.unfilled(None), Buffer.unfilled(None)
+        if data is not None:
+            array = as_array(data).astype(np.float64)
+            if array.ndim < 2 or not array.size or not np.isfinite(array).all():
+                raise ValueError(
+                    "Standardize needs finite data of shape (examples, channels, ...)."
+                )
+            # Measured from the first example, a constant channel has a deviation of exactly 0.
+            origin = array[(slice(1), slice(None), *[slice(1)] * (array.ndim - 2))]
+            mean, self.std.data = channel_statistics(array - origin)
+            self.mean.data = mean + origin[0]
+
+    def forward(self, x: Node) -> Node:
+        if not self.mean.is_filled:
+            raise RuntimeError("Standardize has no statistics: give it data, or load a checkpoint.")
+        return (x - self.mean) / self.std

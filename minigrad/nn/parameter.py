@@ -1,0 +1,89 @@
+"""The leaves that belong to a model: parameters, which are learned, and buffers, which are kept."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from minigrad.graph import Array, Stored, as_array
+from minigrad.shapes import Shape
+
+
+class State(Stored):
+    """A leaf whose `data` may change between runs. It is a private copy, of a fixed `dtype`."""
+
+    __slots__ = ("_data", "dtype")
+
+    def __init__(self, data: Any, dtype: DTypeLike = np.float32) -> None:
+        self.dtype = np.dtype(dtype)
+        self._data: Array | None = None
+        super().__init__(as_array(data), type(self).__name__.lower())
+        self.scope = None
+
+    @classmethod
+    def unfilled(cls, shape: Shape | None, dtype: DTypeLike = np.float32) -> Self:
+        """Return one that has no data yet, and whose `shape` is only partly known."""
+        state = cls(0, dtype)
+        state._data, state.shape = None, shape
+        return state
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether there is data yet. A lazy layer has none until it meets its first input."""
+        return self._data is not None
+
+    @property
+    def data(self) -> Array:
+        """The current value. Change it in place, or assign a new array."""
+        if self._data is None:
+            raise RuntimeError(
+                f"{self.name!r} has no values yet, because its layer is waiting to see its first "
+                "input. Run the model on one batch, or load weights into it."
+            )
+        return self._data
+
+    @data.setter
+    def data(self, value: Any) -> None:
+        if value is not self._data:
+            self._data = np.array(as_array(value), dtype=self.dtype, order="C")
+            self.shape = self._data.shape
+
+
+class Buffer(State):
+    """An array that is saved with a model but not learned, such as a running mean."""
+
+    __slots__ = ()
+
+
+class Parameter(State):
+    """An array that training changes. It is float32 unless `dtype` says otherwise."""
+
+    __slots__ = ("_grad_is_lent", "latest_grad", "requires_grad")
+
+    def __init__(
+        self, data: Any, dtype: DTypeLike = np.float32, requires_grad: bool = True
+    ) -> None:
+        super().__init__(data, dtype)
+        self.requires_grad = requires_grad
+        self.grad = None
+
+    @property
+    def grad(self) -> Array | None:
+        """The gradient from the latest step, or None. No later step changes this array."""
+        if self._grad_is_lent:
+            self.grad = self.latest_grad
+        return self.latest_grad
+
+    @grad.setter
+    def grad(self, value: Any) -> None:
+        self.latest_grad = None if value is None else np.array(value, dtype=self.dtype, order="C")
+        self._grad_is_lent = False
+
+    def lend_grad(self, buffer: Array) -> None:
+        """Take a gradient in a buffer that the next step will reuse.
+
+        Optimisers read it as `latest_grad`, where it lies. It is copied only if `grad` is read.
+        """
+        self.latest_grad, self._grad_is_lent = buffer, True

@@ -1,0 +1,103 @@
+"""The functions that bend a network, and the softmax that turns scores into probabilities."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minigrad.graph import Array, Node, Op, Operand
+from minigrad.ops.arithmetic import Elementwise, exp
+from minigrad.ops.reductions import sum
+from minigrad.shapes import Shape, axes_of
+
+
+class Relu(Elementwise):
+    """The rectifier: negative elements become 0. Its slope at 0 is taken to be 0."""
+
+    def forward(self, x: Array) -> Array:
+        return np.maximum(x, 0)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad * (x > 0),)
+
+
+class Sigmoid(Elementwise):
+    """The logistic function, 1 / (1 + exp(-x))."""
+
+    def forward(self, x: Array) -> Array:
+        small = np.exp(-np.abs(x))  # at most 1, so it can't overflow
+        return np.where(x >= 0, 1, small) / (1 + small)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        y = sigmoid(x)
+        return (grad * y * (1 - y),)
+
+
+class Softplus(Elementwise):
+    """A smooth rectifier, log(1 + exp(x))."""
+
+    def forward(self, x: Array) -> Array:
+        return np.logaddexp(0, x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad * sigmoid(x),)
+
+
+@dataclass
+class AlongAxis(Op):
+    """An op that keeps its input's shape, and mixes the elements along one axis."""
+
+    axis: int = -1
+
+    def shape(self, x: Shape) -> Shape:
+        axes_of(self.axis, len(x))
+        return x
+
+
+class Softmax(AlongAxis):
+    """Scores made positive, and scaled to sum to 1 along `axis`."""
+
+    def forward(self, x: Array) -> Array:
+        weights = np.exp(x - x.max(axis=self.axis, keepdims=True))
+        return weights / weights.sum(axis=self.axis, keepdims=True)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        y = softmax(x, self.axis)
+        return (y * (grad - sum(grad * y, self.axis, keepdims=True)),)
+
+
+class LogSoftmax(AlongAxis):
+    """The logarithm of the softmax, found without forming tiny probabilities."""
+
+    def forward(self, x: Array) -> Array:
+        shifted = x - x.max(axis=self.axis, keepdims=True)
+        return shifted - np.log(np.exp(shifted).sum(axis=self.axis, keepdims=True))
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad - exp(log_softmax(x, self.axis)) * sum(grad, self.axis, keepdims=True),)
+
+
+def relu(x: Operand) -> Node:
+    """Replace negative elements with 0."""
+    return Relu()(x)
+
+
+def sigmoid(x: Operand) -> Node:
+    """Squash each element to between 0 and 1."""
+    return Sigmoid()(x)
+
+
+def softplus(x: Operand) -> Node:
+    """Return log(1 + exp(x)) without overflow."""
+    return Softplus()(x)
+
+
+def softmax(x: Operand, axis: int = -1) -> Node:
+    """Turn scores into probabilities that sum to 1 along `axis`."""
+    return Softmax(axis)(x)
+
+
+def log_softmax(x: Operand, axis: int = -1) -> Node:
+    """Turn scores into log-probabilities along `axis`."""
+    return LogSoftmax(axis)(x)

@@ -1,0 +1,234 @@
+"""Python's arithmetic and comparison operators, element by element."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minigrad.graph import Array, Node, Op, Operand, operator
+from minigrad.shapes import Shape, broadcast
+
+
+class Elementwise(Op):
+    """An op that works on each element by itself, after broadcasting its inputs.
+
+    Its `backward` may ignore shapes: `autodiff` undoes the broadcast, once, for all of them.
+    """
+
+    broadcasts = True
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return broadcast(*shapes)
+
+
+class Add(Elementwise):
+    """The sum `a + b`."""
+
+    symbol = "+"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a + b
+
+    def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        return grad, grad
+
+
+class Subtract(Elementwise):
+    """The difference `a - b`."""
+
+    symbol = "-"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a - b
+
+    def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        return grad, -grad
+
+
+class Multiply(Elementwise):
+    """The elementwise product `a * b`."""
+
+    symbol = "*"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a * b
+
+    def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        return grad * b, grad * a
+
+
+class Divide(Elementwise):
+    """The quotient `a / b`."""
+
+    symbol = "/"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a / b
+
+    def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        # Dividing twice stays finite where b * b would overflow or vanish.
+        return grad / b, -(grad / b) * (a / b)
+
+
+class Negate(Elementwise):
+    """The negative `-x`."""
+
+    symbol = "-x"
+
+    def forward(self, x: Array) -> Array:
+        return -x
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (-grad,)
+
+    def spell(self, *inputs: str) -> str:
+        return f"-{inputs[0]}"
+
+
+@dataclass
+class FixedPower(Elementwise):
+    """The power `x ** exponent`, where the exponent is a plain number."""
+
+    symbol = "**"
+    exponent: float = 2
+
+    def forward(self, x: Array) -> Array:
+        return x**self.exponent
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node | None]:
+        # x ** 0 is constant even at x = 0, where the usual rule would give 0 * infinity.
+        if self.exponent == 0:
+            return (None,)
+        return (grad * self.exponent * (x if self.exponent == 2 else x ** (self.exponent - 1)),)
+
+    def spell(self, *inputs: str) -> str:
+        return f"{inputs[0]} ** {self.exponent:g}"
+
+
+class Power(Elementwise):
+    """The power `a ** b`, where the exponent is a node or an array."""
+
+    symbol = "**"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a**b
+
+    def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        # a ** 0 and 0 ** b are constant. Each `where` keeps 0 * infinity out of that case.
+        along_a = b * a ** where(equal(a, 0) * equal(b, 0), 0, b - 1)
+        along_b = a**b * log(where(equal(a, 0), 1, a))
+        return grad * along_a, grad * along_b
+
+
+class Exp(Elementwise):
+    """The exponential function."""
+
+    def forward(self, x: Array) -> Array:
+        return np.exp(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad * exp(x),)
+
+
+class Log(Elementwise):
+    """The natural logarithm."""
+
+    def forward(self, x: Array) -> Array:
+        return np.log(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad / x,)
+
+
+class Comparison(Elementwise):
+    """A test that gives True or False for each element. Being flat, it passes no gradient."""
+
+    def backward(self, grad: Node, *inputs: Node) -> list[None]:
+        return [None for _ in inputs]
+
+
+class Less(Comparison):
+    """The test `a < b`."""
+
+    symbol = "<"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a < b
+
+
+class LessEqual(Comparison):
+    """The test `a <= b`."""
+
+    symbol = "<="
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a <= b
+
+
+class Greater(Comparison):
+    """The test `a > b`."""
+
+    symbol = ">"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a > b
+
+
+class GreaterEqual(Comparison):
+    """The test `a >= b`."""
+
+    symbol = ">="
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return a >= b
+
+
+class Equal(Comparison):
+    """The test of equal values. It has no operator: `==` asks whether two nodes are one."""
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return np.equal(a, b)
+
+
+class Where(Elementwise):
+    """A choice between two values for each element."""
+
+    discrete = (0,)
+
+    def forward(self, condition: Array, a: Array, b: Array) -> Array:
+        return np.where(condition, a, b)
+
+    def backward(self, grad: Node, condition: Node, a: Node, b: Node) -> tuple[None, Node, Node]:
+        return None, where(condition, grad, 0), where(condition, 0, grad)
+
+
+@operator("**")
+def power(a: Operand, b: Operand) -> Node:
+    """Return `a ** b`."""
+    return FixedPower(float(b))(a) if isinstance(b, int | float | np.number) else Power()(a, b)
+
+
+def exp(x: Operand) -> Node:
+    """Return e to the power of each element."""
+    return Exp()(x)
+
+
+def log(x: Operand) -> Node:
+    """Return the natural logarithm of each element."""
+    return Log()(x)
+
+
+def equal(a: Operand, b: Operand) -> Node:
+    """Return True where `a` and `b` have the same value."""
+    return Equal()(a, b)
+
+
+def where(condition: Operand, a: Operand, b: Operand) -> Node:
+    """Take each element from `a` where `condition` holds, and from `b` elsewhere."""
+    if isinstance(condition, bool):
+        raise TypeError(
+            f"The condition is a plain {condition}: `==` and `!=` ask whether two nodes are the "
+            "same object. To compare their values, use mg.equal(a, b)."
+        )
+    return Where()(condition, a, b)

@@ -1,0 +1,115 @@
+"""Familiar functions of one or two numbers, applied to each element."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from minigrad.graph import Array, Node, Operand
+from minigrad.ops.arithmetic import Elementwise, equal
+
+
+class Sqrt(Elementwise):
+    """The square root."""
+
+    def forward(self, x: Array) -> Array:
+        return np.sqrt(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad / (2 * sqrt(x)),)
+
+
+class Abs(Elementwise):
+    """The absolute value. Its slope at 0 is taken to be 0."""
+
+    def forward(self, x: Array) -> Array:
+        return np.abs(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad * ((x > 0) - (x < 0)),)
+
+
+class Sin(Elementwise):
+    """The sine."""
+
+    def forward(self, x: Array) -> Array:
+        return np.sin(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad * cos(x),)
+
+
+class Cos(Elementwise):
+    """The cosine."""
+
+    def forward(self, x: Array) -> Array:
+        return np.cos(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (-grad * sin(x),)
+
+
+class Tanh(Elementwise):
+    """The hyperbolic tangent."""
+
+    def forward(self, x: Array) -> Array:
+        return np.tanh(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        return (grad * (1 - tanh(x) ** 2),)
+
+
+class Maximum(Elementwise):
+    """The larger of two values. In a tie each gets half of the gradient."""
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return np.maximum(a, b)
+
+    def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        share = (a > b) + 0.5 * equal(a, b)
+        return grad * share, grad * (1 - share)
+
+
+class Minimum(Elementwise):
+    """The smaller of two values. In a tie each gets half of the gradient."""
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return np.minimum(a, b)
+
+    def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        # `a` is the smaller exactly where `b` is the larger.
+        return Maximum().backward(grad, b, a)
+
+
+def sqrt(x: Operand) -> Node:
+    """Return the square root of each element."""
+    return Sqrt()(x)
+
+
+def abs(x: Operand) -> Node:
+    """Return the absolute value of each element."""
+    return Abs()(x)
+
+
+def sin(x: Operand) -> Node:
+    """Return the sine of each element."""
+    return Sin()(x)
+
+
+def cos(x: Operand) -> Node:
+    """Return the cosine of each element."""
+    return Cos()(x)
+
+
+def tanh(x: Operand) -> Node:
+    """Return the hyperbolic tangent of each element."""
+    return Tanh()(x)
+
+
+def maximum(a: Operand, b: Operand) -> Node:
+    """Return the larger of each pair of elements."""
+    return Maximum()(a, b)
+
+
+def minimum(a: Operand, b: Operand) -> Node:
+    """Return the smaller of each pair of elements."""
+    return Minimum()(a, b)

@@ -1,0 +1,122 @@
+"""Losses: how far predictions are from their targets, as one number."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minigrad.graph import Array, Node, Op, Operand, as_node
+from minigrad.ops.activations import LogSoftmax, log_softmax, softmax, softplus
+from minigrad.ops.reductions import mean, sum
+from minigrad.ops.reshaping import expand_dims
+from minigrad.shapes import Shape, ShapeError, fits
+
+
+class Target(Op):
+    """A target, unchanged, once it is seen to have the shape of the prediction."""
+
+    shape_only = (1,)
+
+    def forward(self, target: Array, prediction: Array) -> Array:
+        return target
+
+    def backward(self, grad: Node, target: Node, prediction: Node) -> tuple[Node, None]:
+        return grad, None
+
+    def shape(self, target: Shape, prediction: Shape) -> Shape:
+        if not fits(target, prediction):
+            raise ShapeError(
+                "A loss needs targets and predictions of one shape: broadcasting would compare "
+                f"every row with every other. Reshape the targets to {prediction}."
+            )
+        return prediction
+
+
+@dataclass
+class Probabilities(Op):
+    """Targets as probabilities along `axis`: given as such, or made from integer labels."""
+
+    discrete = (0,)
+    shape_only = (1,)
+    axis: int = 1
+
+    def forward(self, target: Array, logits: Array) -> Array:
+        if target.ndim == logits.ndim:
+            return target.astype(logits.dtype)
+        classes = logits.shape[self.axis]
+        check_labels(target, classes, "label")
+        rows = target[..., None] == np.arange(classes)
+        return np.moveaxis(rows, -1, self.axis).astype(logits.dtype)
+
+    def backward(self, grad: Node, target: Node, logits: Node) -> tuple[Node, None]:
+        return grad, None
+
+    def shape(self, target: Shape, logits: Shape) -> Shape:
+        labels = logits[: self.axis] + logits[self.axis + 1 :]
+        if len(logits) <= self.axis:
+            raise ShapeError("Logits need one row for each example and one column for each class.")
+        if not fits(target, labels) and not fits(target, logits):
+            raise ShapeError(
+                f"cross_entropy needs integer labels of shape {labels}, "
+                f"or probabilities of shape {logits}."
+            )
+        return logits
+
+
+@dataclass
+class CrossEntropy(Op):
+    """For each example, the log-probabilities weighted by the target, summed and negated."""
+
+    kernels = (LogSoftmax.forward,)
+    axis: int = 1
+
+    def forward(self, logits: Array, target: Array) -> Array:
+        log_probabilities = LogSoftmax(self.axis).forward(logits)
+        # A class with a logit of -inf and a target of 0 counts for 0, not for 0 * infinity.
+        return -(target * np.where(target == 0, 0, log_probabilities)).sum(axis=self.axis)
+
+    def backward(self, grad: Node, logits: Node, target: Node) -> tuple[Node, Node]:
+        grad = expand_dims(grad, self.axis)
+        predicted = softmax(logits, self.axis) * sum(target, self.axis, keepdims=True)
+        return grad * (predicted - target), -grad * log_softmax(logits, self.axis)
+
+    def shape(self, logits: Shape, target: Shape) -> Shape:
+        return logits[: self.axis] + logits[self.axis + 1 :]
+
+
+def check_labels(labels: Array, count: int, noun: str) -> None:
+    """Refuse anything but integers from 0 to `count - 1`."""
+    if labels.dtype.kind not in "biu":
+        raise TypeError(f"Each {noun} must be an integer, not {labels.dtype}: use .astype(int).")
+    if labels.size and (labels.min() < 0 or labels.max() >= count):
+        stray = labels[(labels < 0) | (labels >= count)][0]
+        raise ValueError(f"Found the {noun} {stray}, but only 0 to {count - 1} are possible here.")
+
+
+def reduce(losses: Node, reduction: str) -> Node:
+    """Combine the examples' losses as `reduction` says."""
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}.')
+    return losses if reduction == "none" else mean(losses) if reduction == "mean" else sum(losses)
+
+
+def cross_entropy(logits: Operand, target: Operand, reduction: str = "mean") -> Node:
+    """Score a classifier. `logits` is (N, classes, ...), and `target` holds either one integer
+    label for each example or rows of probabilities.
+    """
+    logits = as_node(logits)
+    axis = 0 if logits.shape is not None and len(logits.shape) == 1 else 1
+    return reduce(CrossEntropy(axis)(logits, Probabilities(axis)(target, logits)), reduction)
+
+
+def mse_loss(prediction: Operand, target: Operand, reduction: str = "mean") -> Node:
+    """Return the mean squared difference between two values of the same shape."""
+    return reduce((prediction - Target()(target, prediction)) ** 2, reduction)
+
+
+def binary_cross_entropy_with_logits(
+    logits: Operand, target: Operand, reduction: str = "mean"
+) -> Node:
+    """Score yes-or-no predictions. `target` holds probabilities, in the shape of `logits`."""
+    return reduce(softplus(logits) - logits * Target()(target, logits), reduction)

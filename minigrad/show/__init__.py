@@ -1,0 +1,1 @@
+"""Pictures of values and graphs, and the widgets built on them."""

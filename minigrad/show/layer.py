@@ -1,0 +1,113 @@
+"""`Show`: a layer that draws whatever passes through it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.graph import Array, Node, as_array
+from minigrad.nn import Module
+from minigrad.ops.effects import Tap, is_quiet
+from minigrad.shapes import Shape, ShapeError
+from minigrad.show.output import notebook_shell, png_of
+from minigrad.show.tiles import draw_grid
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Show(Module):
+    """Draws values of shape (N, C, H, W) as a grid of samples by channels, and passes them on.
+
+    Call it on an array, or put it in a graph or a `Sequential`. `samples` and `channels` say how
+    many to draw, or list which. With `shared_scale=False`, each map is coloured by its own range.
+
+    In a notebook, each `Show` keeps one picture in a cell. In a script it draws on a matplotlib
+    figure, for `plt.show()`. It is silent during training.
+    """
+
+    def __init__(
+        self,
+        title: str = "",
+        samples: int | Sequence[int] = 8,
+        channels: int | Sequence[int] = 32,
+        shared_scale: bool = True,
+    ) -> None:
+        super().__init__()
+        if not isinstance(title, str):
+            raise TypeError("Make a Show first, then call it: mg.Show()(maps).")
+        self.title, self.samples, self.channels = title, samples, channels
+        self.shared_scale = shared_scale
+        self._place: tuple[object, Any] = (None, None)  # the last cell drawn in, and its display
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and not isinstance(args[0], Node):
+            self.draw(as_array(args[0]))
+            return args[0]
+        return super().__call__(*args, **kwargs)
+
+    def forward(self, x: Node) -> Node:
+        if x.shape is not None:
+            require_maps(x.shape)
+        return x if is_quiet.get() else Tap(self.draw)(x)
+
+    def figure(self, maps: Any, figure: Figure | None = None) -> Figure:
+        """Return the picture of `maps` as a figure, without displaying it."""
+        from matplotlib.figure import Figure
+
+        maps = as_array(maps)
+        require_maps(maps.shape)
+        samples = choose(self.samples, maps.shape[0], "sample")
+        channels = choose(self.channels, maps.shape[1], "channel")
+        title = " × ".join(map(str, maps.shape))
+        if len(channels) < maps.shape[1]:
+            title += f", {len(channels)} of the channels"
+        title = f"{self.title}  ({title})" if self.title else title
+        figure = Figure() if figure is None else figure
+        draw_grid(
+            figure, maps[np.ix_(samples, channels)], samples, channels, title, self.shared_scale
+        )
+        return figure
+
+    def draw(self, maps: Array) -> None:
+        """Display `maps`, in place of this `Show`'s last picture if that is in the same cell."""
+        if is_quiet.get():
+            return
+        shell = notebook_shell()
+        if shell is None:
+            import matplotlib.pyplot as plt
+
+            require_maps(maps.shape)
+            figure = self.figure(maps, plt.figure(f"Show {id(self):x}", clear=True))
+            figure.canvas.draw_idle()
+            return
+        from IPython.display import Image, display
+
+        picture = Image(png_of(self.figure(maps)), alt=self.title or "feature maps")
+        cell = shell.parent_header.get("msg_id")
+        if self._place[1] is not None and self._place[0] == cell:
+            self._place[1].update(picture)
+        else:
+            self._place = (cell, display(picture, display_id=True))
+
+    def extra_repr(self) -> str:
+        return repr(self.title) if self.title else ""
+
+
+def require_maps(shape: Shape) -> None:
+    """Refuse a value that isn't a batch of maps."""
+    if len(shape) != 4 or 0 in shape:
+        raise ShapeError(
+            f"Show draws values of shape (samples, channels, height, width), not {shape}.\n"
+            "maps[None] adds an axis of samples. In a model, put Show before nn.Flatten()."
+        )
+
+
+def choose(wanted: int | Sequence[int], available: int, noun: str) -> list[int]:
+    """Return the first `wanted` positions, or those that `wanted` lists."""
+    chosen = list(range(min(wanted, available)) if isinstance(wanted, int) else wanted)
+    if not chosen or not all(0 <= position < available for position in chosen):
+        raise ValueError(f"Can't show {noun}s {wanted}: they run from 0 to {available - 1}.")
+    return chosen

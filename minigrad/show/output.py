@@ -1,0 +1,25 @@
+"""Getting a picture in front of the user, in a notebook or in a script."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def notebook_shell() -> Any:
+    """Return the IPython shell if this code runs in a notebook's kernel, and otherwise None."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
+
+
+def png_of(figure: Figure, dpi: float = 100) -> bytes:
+    """Render a figure as a PNG, on white so that it reads in a dark theme too."""
+    buffer = io.BytesIO()
+    figure.savefig(
+        buffer, format="png", dpi=dpi, facecolor="white", pil_kwargs={"compress_level": 1}
+    )
+    return buffer.getvalue()

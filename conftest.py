@@ -1,0 +1,15 @@
+"""Tests that need a peer, a browser or a long time run only with --all. None is ever skipped."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--all", action="store_true", help="add the peer, browser and slow tests")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("all"):
+        extras = [i for i in items if any(map(i.get_closest_marker, ["peer", "browser", "slow"]))]
+        config.hook.pytest_deselected(items=extras)
+        left_out = set(extras)
+        items[:] = [item for item in items if item not in left_out]

@@ -1,0 +1,178 @@
+"""The cards that the course shows, in HTML and in plain text."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import re
+import textwrap
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from minigrad.course.describing import describe
+from minigrad.course.judging import Verdict, reference
+from minigrad.course.trial import NOTHING, Failure, Valued
+from minigrad.graph import Node, toposort
+from minigrad.show.drawing import graph_diagram
+from minigrad.show.layer import Show
+from minigrad.show.output import notebook_shell, png_of
+
+# Text takes the page's own colour and the ground is a faint tint, so a card suits any theme.
+COLORS = {
+    "passed": "#2e9e5b",
+    "wrong": "#e0533d",
+    "interrupted": "#e0533d",
+    "open": "#8a8f98",
+    "note": "#4a86e8",
+}
+HEADINGS = {
+    "passed": "passed",
+    "wrong": "not right yet",
+    "interrupted": "interrupted",
+    "open": "not attempted",
+}
+
+
+@dataclass
+class Panel:
+    """A labelled block of preformatted text, with a picture under it if there is one."""
+
+    label: str
+    text: str
+    picture: str = ""  # a data URL
+
+
+@dataclass
+class Card:
+    """A heading over paragraphs and rows of panels. `Backticks` in a paragraph mark code."""
+
+    heading: str
+    parts: list[str | list[Panel]] = field(default_factory=list)
+    tone: str = "note"
+    metadata: dict[str, str] = field(default_factory=dict)
+
+    def text(self) -> str:
+        """Write the card as plain text."""
+        lines = [self.heading]
+        for part in self.parts:
+            if isinstance(part, str):
+                lines.append(part)
+            else:
+                lines += [f"{p.label}:\n{textwrap.indent(p.text, '    ')}" for p in part]
+        return "\n".join(lines)
+
+    def html(self) -> str:
+        """Write the card as HTML, in which all that came from the student stays text."""
+        color = COLORS[self.tone]
+        body = "".join(paragraph(p) if isinstance(p, str) else row(p) for p in self.parts)
+        return (
+            '<div class="minigrad-card tex2jax_ignore mathjax_ignore" '
+            f'style="border-left:4px solid {color};'
+            f'background:{color}1a;padding:8px 14px;border-radius:4px;line-height:1.45">'
+            f"<b>{escape(self.heading)}</b>{body}</div>"
+        )
+
+    def show(self) -> None:
+        """Display the card."""
+        show(self.text(), self.html(), self.metadata)
+
+
+def show(text: str, html: str, metadata: dict[str, str] | None = None) -> None:
+    """Display HTML in a notebook, and print the text anywhere else."""
+    if notebook_shell() is None:
+        print(text)
+    else:
+        from IPython.display import display
+
+        bundle = {"text/plain": text, "text/html": html}
+        display(bundle, raw=True, metadata={"minigrad": metadata} if metadata else None)
+
+
+def paragraph(text: str) -> str:
+    """Write a paragraph as HTML."""
+    marked = re.sub(r"`([^`]+)`", r'<code style="background:#8882">\1</code>', escape(text))
+    return f'<div style="margin-top:5px;white-space:pre-wrap">{marked}</div>'
+
+
+def row(panels: list[Panel]) -> str:
+    """Write panels side by side as HTML."""
+    cells = "".join(map(cell, panels))
+    return f'<div style="display:flex;flex-wrap:wrap;gap:4px 16px;margin-top:6px">{cells}</div>'
+
+
+def cell(panel: Panel) -> str:
+    """Write one panel as HTML."""
+    label = escape(panel.label)
+    picture = f'<img alt="{label}" src="{panel.picture}" style="max-width:100%">'
+    return (
+        '<div style="min-width:0;max-width:100%">'
+        f'<div style="opacity:.75;font-size:90%">{label}</div>'
+        '<pre style="margin:2px 0;padding:6px 8px;background:#8882;border-radius:4px;'
+        f'overflow-x:auto;white-space:pre">{escape(panel.text)}</pre>'
+        f"{picture if panel.picture else ''}</div>"
+    )
+
+
+def verdict_card(verdict: Verdict, notices: list[str]) -> Card:
+    """Tell a student how their answer fared, and whose code is running now."""
+    exercise, id = verdict.exercise, verdict.exercise.id
+    parts: list[str | list[Panel]] = []
+    if verdict.failure is not None:
+        with reference():
+            parts += evidence(verdict, verdict.failure)
+    if verdict.status == "passed":
+        parts.append(f"Checked: {exercise.checked}")
+        parts.append(
+            "The cells below use your function."
+            if exercise.slot is None
+            else f"minigrad now runs your code as `{exercise.home}`."
+        )
+    else:
+        budget = f"Allow about {exercise.minutes} minutes. " if verdict.status == "open" else ""
+        parts.append(
+            f'{budget}For a nudge, run `course.hint("{id}")`. '
+            "Until this passes, the cells below run on the reference."
+        )
+    metadata = {"exercise": id, "status": verdict.status}
+    return Card(f"{id}: {HEADINGS[verdict.status]}", [*parts, *notices], verdict.status, metadata)
+
+
+def evidence(verdict: Verdict, failure: Failure) -> list[str | list[Panel]]:
+    """Lay out what went wrong: the problem, its likely cause, the case, and both results."""
+    parts: list[str | list[Panel]] = [failure.problem]
+    if verdict.diagnosis:
+        parts.append(f"Likely mistake: {verdict.diagnosis}")
+    if verdict.lines:
+        parts.append([Panel("Your lines, innermost last", "\n".join(verdict.lines))])
+    if verdict.given:
+        case = [f"{name} = {describe(value)}" for name, value in verdict.given.items()]
+        parts.append([Panel("Given", "\n".join(case))])
+    results = [("Expected", failure.expected), ("Yours", failure.actual)]
+    if panels := [
+        Panel(label, describe(value), picture_of(value, failure.pictures))
+        for label, value in results
+        if value is not NOTHING
+    ]:
+        parts.append(panels)
+    return parts
+
+
+def picture_of(value: Any, as_image: bool) -> str:
+    """Draw a small graph, or an array if asked, as a data URL. Anything else gets no picture."""
+    value = value.node if isinstance(value, Valued) else value
+    # A wrong answer can return any wreck of a graph or an array. The text beside it is enough then.
+    with contextlib.suppress(Exception):
+        if isinstance(value, Node) and value.inputs and len(order := toposort([value])) <= 16:
+            return data_url("image/svg+xml", graph_diagram(order).svg.encode())
+        if as_image and 2 <= np.ndim(value) <= 4:
+            figure = Show(samples=2, channels=4).figure(np.array(value, ndmin=4))
+            return data_url("image/png", png_of(figure, dpi=80))
+    return ""
+
+
+def data_url(kind: str, content: bytes) -> str:
+    """Return a URL that holds its own content."""
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,1 @@
+"""The plotting behind the notebooks, so that their cells can stay short."""

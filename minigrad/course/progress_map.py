@@ -1,0 +1,97 @@
+"""The map of the framework: whose code runs where, and which of it the last training used."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from dataclasses import dataclass
+from html import escape
+
+from minigrad.course import catalog
+from minigrad.course.cards import COLORS
+from minigrad.course.exercises import Exercise
+
+# From the furthest along to the least: the mark in plain text, and what it means.
+STATES = {
+    "trained": ("[T]", "yours, and used in the last training"),
+    "ran": ("[r]", "yours, and has run in this notebook"),
+    "installed": ("[i]", "yours, installed but not called yet"),
+    "passed": ("[x]", "passed and saved"),
+    "open": ("[ ]", "open: the reference runs"),
+}
+LOOKS = {
+    "trained": f"background:#1f7a45;color:white;border:1px solid {COLORS['passed']}",
+    "ran": f"background:{COLORS['passed']}55;border:1px solid {COLORS['passed']}",
+    "installed": f"border:1px solid {COLORS['passed']}",
+    "passed": f"border:1px dashed {COLORS['passed']}",
+    "open": "border:1px solid #8884;opacity:.6",
+}
+FOOTNOTE = (
+    "A study is used in its own chapter only. Training and model(array) run on prepared plans, "
+    "which have an evaluation loop of their own: yours serves Executor."
+)
+
+
+@dataclass(repr=False)
+class Progress:
+    """The state of every exercise, by id: one of the keys of `STATES`. It displays as a map."""
+
+    states: dict[str, str]
+
+    @staticmethod
+    def of(**ids_by_state: Set[str]) -> Progress:
+        """Give each exercise the furthest state whose set of ids holds it."""
+        return Progress({
+            exercise.id: next((s for s in STATES if exercise.id in ids_by_state.get(s, ())), "open")
+            for exercise in catalog.exercises()
+        })  # fmt: skip
+
+    def headline(self) -> str:
+        """Count the answers."""
+        states = list(self.states.values())
+        line = f"You have passed {len(states) - states.count('open')} of {len(states)} exercises."
+        used = states.count("trained")
+        return line + (f" The last training used {used} of your answers." if used else "")
+
+    def shown_states(self) -> list[str]:
+        """Return the states that the legend has to explain."""
+        return [state for state in STATES if state in self.states.values()]
+
+    def __repr__(self) -> str:
+        lines = [self.headline()]
+        for chapter in catalog.chapters():
+            is_begun = any(self.states[e.id] != "open" for e in chapter.exercises)
+            lines.append(f"{chapter.number:2} {chapter.title}{'' if is_begun else ': not begun'}")
+            for exercise in chapter.exercises if is_begun else []:
+                mark = STATES[self.states[exercise.id]][0]
+                lines.append(f"     {mark} {exercise.id:28} {place_of(exercise)}")
+        return "\n".join(
+            [*lines, "", *(" ".join(STATES[s]) for s in self.shown_states()), FOOTNOTE]
+        )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            f'<div style="display:flex;gap:8px;margin-top:3px"><div style="flex:0 0 15em">'
+            f"{chapter.number}. {escape(chapter.title)}</div><div>"
+            + "".join(chip(e.id, self.states[e.id], place_of(e)) for e in chapter.exercises)
+            + "</div></div>"
+            for chapter in catalog.chapters()
+        ]
+        legend = "".join(chip(STATES[state][1], state, "") for state in self.shown_states())
+        return (
+            f'<div class="minigrad-progress"><b>{self.headline()}</b>'
+            f'<div style="margin:6px 0 10px">{legend}</div>'
+            f'{"".join(rows)}<div style="opacity:.75;margin-top:8px">{FOOTNOTE}</div></div>'
+        )
+
+
+def place_of(exercise: Exercise) -> str:
+    """Say where in the framework an exercise runs."""
+    return "a study" if exercise.kind == "study" else f"{exercise.home} ({exercise.kind})"
+
+
+def chip(label: str, state: str, tip: str) -> str:
+    """Write one label in the look of its state."""
+    return (
+        f'<span title="{escape(tip)}" style="display:inline-block;margin:1px 3px 1px 0;'
+        f'padding:0 6px;border-radius:4px;font-size:90%;{LOOKS[state]}">{escape(label)}</span>'
+    )

@@ -1,0 +1,132 @@
+"""A real JupyterLab on the loopback address, and headless Chromium to drive it."""
+
+import itertools
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+
+PATIENCE = 120  # seconds; only a failure waits this long
+
+
+class Notebook:
+    """One open notebook. `page` is Playwright's."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def command(self, name, **args):
+        self.page.evaluate(
+            "async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, args]
+        )
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+        errors = self.page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
+        assert not errors.count(), errors.first.inner_text()
+
+    def output(self, cell=-1):
+        """Return a locator for the output area of the code cell at this position."""
+        return self.page.locator(".jp-CodeCell .jp-Cell-outputArea").nth(cell)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, "the page never reached the expected state"
+            self.page.wait_for_timeout(100)
+
+    def changes(self, locator, action):
+        """Do something, and wait until the picture of `locator` differs from what it was."""
+        before = locator.screenshot()
+        action()
+        self.wait_until(lambda: locator.screenshot() != before)
+
+
+@pytest.fixture(scope="session")
+def lab_server(tmp_path_factory):
+    root, home = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
+    token = secrets.token_hex()
+    folders = ["JUPYTER_RUNTIME_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
+    env = os.environ | {name: str(home / name) for name in folders} | {"JUPYTER_TOKEN": token}
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
+    command += [f"--port={20000 + secrets.randbelow(20000)}", f"--ServerApp.root_dir={root}"]
+    command += [
+        "--expose-app-in-browser",
+        "--LabApp.news_url=",
+        "--LabApp.extension_manager=readonly",
+    ]
+    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    with (home / "log").open("wb") as log:
+        server = subprocess.Popen(command, env=env, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not list(home.glob("*/jpserver-*-open.html")):
+            assert server.poll() is None and time.monotonic() < deadline, (
+                home / "log"
+            ).read_bytes()
+            time.sleep(0.2)
+        port = json.loads(next(home.glob("*/jpserver-*.json")).read_bytes())["port"]
+        yield root, home / "JUPYTERLAB_SETTINGS_DIR", f"http://127.0.0.1:{port}", token
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "The browser tests need Chromium on the PATH."
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield browser
+        browser.close()
+
+
+NUMBERS = itertools.count()
+
+
+@pytest.fixture
+def lab(lab_server, chromium):
+    """Return a function that opens a notebook of the given code cells, and runs them all."""
+    root, settings, url, token = lab_server
+    opened = []
+
+    def configure(plugin, **values):
+        path = settings / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values), encoding="utf-8")
+
+    def open_notebook(*sources, dark=False):
+        configure("apputils-extension/themes", theme=f"JupyterLab {'Dark' if dark else 'Light'}")
+        configure("apputils-extension/notification", fetchNews="false", checkForUpdates=False)
+        configure("notebook-extension/tracker", windowingMode="none")
+        name = f"test{next(NUMBERS)}"
+        cells = [nbformat.v4.new_code_cell(s) if isinstance(s, str) else s for s in sources]
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+        nbformat.write(
+            nbformat.v4.new_notebook(cells=cells, metadata=kernel), root / f"{name}.ipynb"
+        )
+        page = chromium.new_page(viewport={"width": 1400, "height": 1400})
+        page.set_default_timeout(PATIENCE * 1000)
+        page.goto(f"{url}/lab/workspaces/{name}/tree/{name}.ipynb?token={token}")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext"
+            "?.session?.kernel?.status == 'idle'"
+        )
+        opened.append(Notebook(page))
+        opened[-1].command("application:toggle-left-area")
+        opened[-1].run_all()
+        return opened[-1]
+
+    yield open_notebook
+    for notebook in opened:
+        notebook.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        notebook.page.close()

@@ -376,7 +376,7 @@ def keeps_strays(order: list[Node], fed: Values) -> Values:
     use=run_something,
 )
 def needed(trial: Trial) -> None:
-    """A fed node cuts off what only it used, on small graphs, random ones and a deep one."""
+    """A fed node cuts off what only it used, on small, random and deep graphs."""
     x, y, one = Variable("x"), Variable("y"), np.array(1.0)
     inner = ops.exp(x)
     middle = ops.sin(inner)

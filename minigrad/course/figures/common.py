@@ -16,7 +16,7 @@ def plot_curves(
     x: Any, curves: Mapping[str, Any], xlabel: str, ylabel: str, title: str = "", **settings: Any
 ) -> None:
     """Draw named curves over `x`. `settings` go to the axes, as in `yscale="log"`."""
-    _, axes = plt.subplots(figsize=(6, 3.2), layout="constrained")
+    _, axes = plt.subplots(figsize=(6 + 2 * (len(curves) > 1), 3.2), layout="constrained")
     for number, (label, y) in enumerate(curves.items()):
         axes.plot(x, y, ["-", "--", "-.", ":"][number % 4], label=label)
     axes.set(xlabel=xlabel, ylabel=ylabel, title=title, **settings)
@@ -24,7 +24,7 @@ def plot_curves(
         axes.locator_params(axis="x", integer=True)
     axes.grid(alpha=0.25)
     if len(curves) > 1:
-        axes.legend(frameon=False)
+        axes.figure.legend(loc="outside right center", frameon=False)
     plt.show()
 
 

@@ -1,0 +1,26 @@
+"""Timing a call, and printing results as Markdown."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+
+def median_seconds(run: Callable[[], object], budget: float = 0.5, least: int = 3) -> float:
+    """Call `run` for about `budget` seconds, and at least `least` times. Return its median time."""
+    times: list[float] = []
+    deadline = time.perf_counter() + budget
+    while len(times) < least or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a titled table, with floats to three significant digits."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        cells = [f"{float(f'{c:.3g}'):g}" if isinstance(c, float) else str(c) for c in row]
+        print(f"| {' | '.join(cells)} |", flush=True)

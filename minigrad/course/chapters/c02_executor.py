@@ -322,7 +322,7 @@ def passes_nodes(order: list[Node], given: Values, compute: Callable[..., Array]
     minutes=8,
     hints=[
         "Go through `order`, not through `fed`: the caller may feed more than this graph uses.",
-        "Each node falls into one of three cases, and the docstring gives them in order of priority.",
+        "Each node falls into one of three cases, which the docstring gives in order.",
         "If the node is in `fed`, take that value. If not, and `isinstance(node, Stored)`, take "
         "its `.data`. Otherwise do nothing.",
     ],

@@ -2,10 +2,12 @@
 
 from minigrad.data.batching import batches
 from minigrad.data.datasets import FASHION_CLASSES, digits, fashion_mnist, mnist
+from minigrad.data.handwriting import as_digit
 from minigrad.data.idx import read_idx
 from minigrad.data.pictures import image_folder, load_image
+from minigrad.data.sample_photos import photo
 
 __all__ = [
-    "FASHION_CLASSES", "batches", "digits", "fashion_mnist", "image_folder", "load_image", "mnist",
-    "read_idx",
+    "FASHION_CLASSES", "as_digit", "batches", "digits", "fashion_mnist", "image_folder",
+    "load_image", "mnist", "photo", "read_idx",
 ]  # fmt: skip

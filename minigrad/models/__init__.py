@@ -1,5 +1,7 @@
 """Well-known networks, built from minigrad's own layers."""
 
 from minigrad.models.classic import lenet
+from minigrad.models.imagenet import imagenet_crop
+from minigrad.models.resnet import BasicBlock, resnet18
 
-__all__ = ["lenet"]
+__all__ = ["BasicBlock", "imagenet_crop", "lenet", "resnet18"]

@@ -1,0 +1,81 @@
+"""What a network trained on ImageNet comes with: weights, class names and a way to cut photos.
+
+The weights are timm's `resnet18.a1_in1k` (Wightman, Touvron and Jégou; Apache 2.0). The names
+are those in the configuration of Microsoft's `resnet-50` (Apache 2.0).
+"""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from minigrad.data.pictures import load_image
+from minigrad.files import PathLike
+from minigrad.graph import Array
+
+MEAN = (0.485, 0.456, 0.406)
+DEVIATION = (0.229, 0.224, 0.225)
+CROP_FRACTION = 0.95
+PATIENCE = 5  # seconds to wait for a first answer from the hub
+
+
+def fetch(repository: str, filename: str) -> Path:
+    """Return a file of the Hugging Face hub, from the cache if it is there."""
+    import huggingface_hub as hub
+
+    with suppress(FileNotFoundError):
+        return Path(hub.hf_hub_download(repository, filename, local_files_only=True))
+    try:
+        # A download goes on retrying for a long time. One plain request finds out much sooner.
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, filename), timeout=PATIENCE)
+        return Path(hub.hf_hub_download(repository, filename))
+    except Exception as error:  # which errors these are depends on the hub's HTTP library
+        raise ConnectionError(
+            f"The pretrained ResNet-18 needs {filename} from {repository} on the Hugging Face hub, "
+            "and couldn't download it. Run this once with a network connection and HF_HUB_OFFLINE "
+            "unset: it fetches 47 MB, and works offline from then on. resnet18() without "
+            f"pretrained=True needs no network.\nThe cause: {error}"
+        ) from None
+
+
+def resnet18_weights() -> dict[str, Array]:
+    """Return the `state_dict` of a ResNet-18 that was trained on ImageNet."""
+    from safetensors.numpy import load_file
+
+    return load_file(fetch("timm/resnet18.a1_in1k", "model.safetensors"))
+
+
+def class_names() -> list[str]:
+    """Return a short name for each of ImageNet's 1,000 classes, in the order of their labels."""
+    text = fetch("microsoft/resnet-50", "config.json").read_text(encoding="utf-8")
+    synonyms = json.loads(text)["id2label"]
+    return [synonyms[str(label)].partition(",")[0] for label in range(len(synonyms))]
+
+
+def imagenet_crop(photo: Array | PathLike | IO[bytes], size: int = 224) -> Array:
+    """Prepare a photo as timm does: shrink it to just over `size`, and cut out the middle.
+
+    `photo` is a picture file, or an array of shape (3, H, W) from 0 to 1. The result has the
+    shape (3, size, size), and is still from 0 to 1.
+
+    >>> imagenet_crop(np.zeros((3, 300, 451))).shape
+    (3, 224, 224)
+    """
+    from PIL import Image
+
+    image = photo if isinstance(photo, np.ndarray) else load_image(photo)
+    if image.ndim != 3 or len(image) != 3 or not image.size:
+        raise ValueError(f"A photo has the shape (3, height, width), not {image.shape}.")
+    if not -0.01 <= image.min() <= image.max() <= 1.01:
+        raise ValueError("A photo's values go from 0 to 1. If these go up to 255, divide by that.")
+    pixels = (image.clip(0, 1) * np.float32(255)).round().astype(np.uint8).transpose(1, 2, 0)
+    shorter = int(size / CROP_FRACTION)
+    height, width = (shorter * side // min(image.shape[1:]) for side in image.shape[1:])
+    resized = np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
+    top, left = round((height - size) / 2), round((width - size) / 2)
+    middle = resized[top : top + size, left : left + size]
+    return np.ascontiguousarray(middle.transpose(2, 0, 1)) / np.float32(255)

@@ -3,5 +3,6 @@
 from minigrad.models.classic import lenet
 from minigrad.models.imagenet import imagenet_crop
 from minigrad.models.resnet import BasicBlock, resnet18
+from minigrad.models.transformer import Transformer
 
-__all__ = ["BasicBlock", "imagenet_crop", "lenet", "resnet18"]
+__all__ = ["BasicBlock", "Transformer", "imagenet_crop", "lenet", "resnet18"]

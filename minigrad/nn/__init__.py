@@ -1,6 +1,7 @@
 """Modules and layers. Arguments, weight shapes and `state_dict` keys follow `torch.nn`."""
 
 from minigrad.nn import init
+from minigrad.nn.attention import SelfAttention, TransformerBlock
 from minigrad.nn.containers import ModuleList, Sequential
 from minigrad.nn.inputs import Input2d, Standardize
 from minigrad.nn.module import Module
@@ -21,8 +22,30 @@ from minigrad.nn.plain import (
 from minigrad.nn.weighted import Conv2d, Embedding, Linear
 
 __all__ = [
-    "AdaptiveAvgPool2d", "AvgPool2d", "BatchNorm1d", "BatchNorm2d", "Buffer", "Conv2d", "Dropout",
-    "Embedding", "Flatten", "Identity", "Input2d", "LayerNorm", "Linear", "MaxPool2d", "Module",
-    "ModuleList", "Parameter", "ReLU", "Sequential", "Sigmoid", "Softmax", "Standardize", "Tanh",
+    "AdaptiveAvgPool2d",
+    "AvgPool2d",
+    "BatchNorm1d",
+    "BatchNorm2d",
+    "Buffer",
+    "Conv2d",
+    "Dropout",
+    "Embedding",
+    "Flatten",
+    "Identity",
+    "Input2d",
+    "LayerNorm",
+    "Linear",
+    "MaxPool2d",
+    "Module",
+    "ModuleList",
+    "Parameter",
+    "ReLU",
+    "SelfAttention",
+    "Sequential",
+    "Sigmoid",
+    "Softmax",
+    "Standardize",
+    "Tanh",
+    "TransformerBlock",
     "init",
 ]  # fmt: skip

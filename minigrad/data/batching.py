@@ -9,6 +9,7 @@ import numpy as np
 
 from minigrad import rng
 from minigrad.graph import Array, as_array
+from minigrad.replaceable import replaceable
 
 
 def examples(inputs: Any, targets: Any) -> tuple[Array, Array]:
@@ -22,8 +23,12 @@ def examples(inputs: Any, targets: Any) -> tuple[Array, Array]:
     return inputs, targets
 
 
+@replaceable
 def split_into_batches(order: Array, batch_size: int) -> list[Array]:
-    """Cut `order` into runs of `batch_size`. The last run is shorter if it has to be."""
+    """Cut `order`, an array of example numbers, into a list of arrays of `batch_size` each.
+
+    Keep the order. The last array is shorter if it has to be, but never empty.
+    """
     return [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from minigrad.nn.module import Module
+from minigrad.replaceable import replaceable
 
 
 class ModuleList(Module):
@@ -78,7 +79,12 @@ class Sequential(ModuleList):
         else:
             super().__init__(modules)
 
+    @replaceable
     def forward(self, x: Any) -> Any:
+        """Pass `x` through each module in turn, and return what comes out of the last.
+
+        `for module in self` gives the modules in order. If there are none, return `x`.
+        """
         for module in self:
             x = module(x)
         return x

@@ -6,6 +6,7 @@ import math
 
 from minigrad import rng
 from minigrad.graph import Array
+from minigrad.replaceable import replaceable
 
 
 def fan_in(shape: tuple[int, ...]) -> int:
@@ -28,9 +29,14 @@ def default_uniform(shape: tuple[int, ...], inputs: int) -> Array:
     return uniform(shape, 1 / math.sqrt(max(inputs, 1)))
 
 
+@replaceable
 def kaiming_normal(shape: tuple[int, ...]) -> Array:
-    """Draw weights that keep the size of a signal steady through a layer and a ReLU."""
-    return normal(shape, math.sqrt(2 / fan_in(shape)))
+    """Draw normal weights that keep the size of a signal steady through a layer and a ReLU.
+
+    `fan_in(shape)` is the number of inputs that feed one output. Draw with the library's
+    `normal(shape, deviation)`, which has mean 0 and obeys `mg.manual_seed`.
+    """
+    return normal(shape, (2 / fan_in(shape)) ** 0.5)
 
 
 def xavier_uniform(shape: tuple[int, ...]) -> Array:

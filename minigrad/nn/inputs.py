@@ -12,6 +12,7 @@ from minigrad.nn.module import Module
 from minigrad.nn.parameter import Buffer
 from minigrad.nn.plain import Plain
 from minigrad.ops.reshaping import Transpose
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, fits
 
 
@@ -45,10 +46,15 @@ class Input2d(Plain):
         return ChannelsFirst((0, 3, 1, 2), size)(images) * np.float32(1)
 
 
+@replaceable
 def channel_statistics(data: Array) -> tuple[Array, Array]:
-    """Return the mean and deviation of each channel (axis 1), shaped to broadcast over a batch."""
+    """Return two arrays of shape (channels,): each channel's mean and its standard deviation.
+
+    `data` has the shape (examples, channels, ...), with any number of further axes, or none.
+    The deviation is that of `np.std`, except that a deviation of 0 is returned as 1.
+    """
     axes = (0, *range(2, data.ndim))
-    mean, deviation = data.mean(axes, keepdims=True)[0], data.std(axes, keepdims=True)[0]
+    mean, deviation = data.mean(axis=axes), data.std(axis=axes)
     return mean, np.where(deviation > 0, deviation, 1)
 
 
@@ -69,8 +75,9 @@ class Standardize(Module):
                 )
             # Measured from the first example, a constant channel has a deviation of exactly 0.
             origin = array[(slice(1), slice(None), *[slice(1)] * (array.ndim - 2))]
-            mean, self.std.data = channel_statistics(array - origin)
-            self.mean.data = mean + origin[0]
+            mean, deviation = channel_statistics(array - origin)
+            self.mean.data = np.reshape(mean, origin.shape[1:]) + origin[0]
+            self.std.data = np.reshape(deviation, origin.shape[1:])
 
     def forward(self, x: Node) -> Node:
         if not self.mean.is_filled:

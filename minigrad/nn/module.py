@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from minigrad.nn.calling import Scope, holds_nodes, run_on_arrays
 from minigrad.nn.hooks import Handle, Hook, Hooks
 from minigrad.nn.parameter import Buffer, Parameter, State
 from minigrad.nn.state import matching_arrays
+from minigrad.replaceable import replaceable
 
 
 class Module:
@@ -97,7 +98,7 @@ class Module:
     def _refuse_hidden_members(self, name: str, value: Any) -> None:
         """Object to layers that only a plain container holds: they would never be trained."""
         if name != "_members" and (held := members_within(value)):
-            known = {id(member) for _, member in walk(self, "")}
+            known = {id(self)} | {id(member) for _, member in named_members(self)}
             if any(id(member) not in known for member in held):
                 raise TypeError(
                     f"{type(self).__name__}.{name} keeps layers or parameters in a plain "
@@ -131,26 +132,26 @@ class Module:
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """Yield the modules directly inside this one, with their names."""
-        return once_each((n, m) for n, m in self._members.items() if isinstance(m, Module))
+        return of_kind(Module, self._members.items())
 
     def named_modules(self) -> Iterator[tuple[str, Module]]:
         """Yield this module, named "", and every module inside it, with their dotted names."""
-        return once_each((n, m) for n, m in walk(self, "") if isinstance(m, Module))
+        return of_kind(Module, [("", self), *named_members(self)])
 
     def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
         """Yield every parameter at any depth, with its dotted name. A shared one comes once."""
-        return once_each((n, s) for n, s in self.named_state().items() if isinstance(s, Parameter))
+        return of_kind(Parameter, self.named_state().items())
 
     def named_buffers(self) -> Iterator[tuple[str, Buffer]]:
         """Yield every buffer at any depth, with its dotted name."""
-        return once_each((n, s) for n, s in self.named_state().items() if isinstance(s, Buffer))
+        return of_kind(Buffer, self.named_state().items())
 
     def named_state(self) -> dict[str, State]:
         """Return every parameter and buffer, under each name by which it can be reached."""
         for module in self.modules():
             for name, value in vars(module).items():
                 module._refuse_hidden_members(name, value)
-        return {name: member for name, member in walk(self, "") if isinstance(member, State)}
+        return {name: member for name, member in named_members(self) if isinstance(member, State)}
 
     def children(self) -> Iterator[Module]:
         """Yield the modules directly inside this one."""
@@ -218,8 +219,13 @@ class Module:
 
     # Saving and loading
 
+    @replaceable
     def state_dict(self) -> dict[str, Array]:
-        """Return a copy of every parameter and buffer, by dotted name."""
+        """Return a dict from dotted names to arrays: a snapshot of every parameter and buffer.
+
+        `self.named_state()` is a dict from those names to the nodes, and each has its array in
+        `.data`. No later change to the model may alter the snapshot.
+        """
         return {name: state.data.copy() for name, state in self.named_state().items()}
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> None:
@@ -257,32 +263,62 @@ class Module:
         return f"{type(self).__name__}(\n{textwrap.indent(body, '  ')}\n)"
 
 
+@replaceable
 def register(members: dict[str, Any], name: str, value: Any) -> None:
-    """Keep `members` up to date when the attribute `name` is set to `value`."""
+    """Update the dict `members`, in place, now that the attribute `name` is set to `value`.
+
+    `members` must hold, by name, just those attributes that are a `Module` or a `State`. One that
+    replaces another keeps its place in the order.
+    """
     if isinstance(value, Module | State):
         members[name] = value
     else:
         members.pop(name, None)
 
 
-def walk(module: Module, path: str) -> Iterator[tuple[str, Module | State]]:
-    """Yield a module, then its own parameters and buffers, then all that its children hold."""
-    yield path, module
-    prefix = path + "." if path else ""
-    for kind in (Parameter, Buffer):
-        yield from ((prefix + n, m) for n, m in module._members.items() if isinstance(m, kind))
-    for name, member in module._members.items():
+def own_members(module: Module) -> list[tuple[str, Module | State]]:
+    """Return the (name, member) pairs directly in a module: parameters, buffers, then modules."""
+    return [
+        (name, member)
+        for kind in (Parameter, Buffer, Module)
+        for name, member in module._members.items()
+        if isinstance(member, kind)
+    ]
+
+
+@replaceable
+def named_members(module: Module) -> list[tuple[str, Module | State]]:
+    """Return a list of (dotted name, member) for everything inside `module`, at any depth.
+
+    `own_members(module)` gives the (name, member) pairs directly inside. Keep their order, and
+    follow each member that is a `Module` at once with all that it holds. A member that can be
+    reached by two names is listed under both. `module` itself is not listed.
+    """
+    found = []
+    for name, member in own_members(module):
+        found.append((name, member))
         if isinstance(member, Module):
-            yield from walk(member, prefix + name)
+            found += [(f"{name}.{rest}", inner) for rest, inner in named_members(member)]
+    return found
 
 
-def once_each(pairs: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """Pass on (name, member) pairs, dropping a member that has come before under another name."""
-    seen = set()
+@replaceable
+def once_each(pairs: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Return a new list of the (name, member) pairs, with each member under its first name only.
+
+    Keep the order. Two members are the same only if they are the very same object.
+    """
+    kept, seen = [], set()
     for name, member in pairs:
         if id(member) not in seen:
             seen.add(id(member))
-            yield name, member
+            kept.append((name, member))
+    return kept
+
+
+def of_kind(kind: type, pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Yield the (name, member) pairs whose member is of one kind, a shared one only once."""
+    return iter(once_each([pair for pair in pairs if isinstance(pair[1], kind)]))
 
 
 def members_within(value: Any) -> list[Module | Node]:

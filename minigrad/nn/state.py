@@ -9,30 +9,53 @@ import numpy as np
 
 from minigrad.graph import Array, as_array
 from minigrad.nn.parameter import State
-from minigrad.shapes import fits
+from minigrad.replaceable import replaceable
+from minigrad.shapes import Shape, fits
+
+
+@replaceable
+def misfits(
+    wanted: Mapping[str, Shape | None], found: Mapping[str, Shape | None]
+) -> tuple[list[str], list[str], list[str]]:
+    """Compare a model with a checkpoint. Each is given as a dict from names to shapes.
+
+    Return three lists of names, each in any order: those that only the model has (`wanted`),
+    those that only the checkpoint has (`found`), and those that both have with different shapes.
+    """
+    missing = [name for name in wanted if name not in found]
+    unexpected = [name for name in found if name not in wanted]
+    misshapen = [name for name in wanted if name in found and wanted[name] != found[name]]
+    return missing, unexpected, misshapen
 
 
 def matching_arrays(
     slots: Mapping[str, State], saved: Mapping[str, Any], strict: bool = True
 ) -> dict[str, Array]:
     """Return the saved array for each name in `slots`, or list everything that doesn't fit."""
-    problems, arrays = [], {}
+    arrays, problems = read_arrays(saved, [name for name in slots if name in saved])
+    wanted = {name: slot.shape for name, slot in slots.items()}
+    found = {name: wanted.get(name) for name in saved}
+    for name, array in arrays.items():
+        found[name] = array.shape
+        if (shape := wanted[name]) is None or fits(shape, array.shape):
+            wanted[name] = array.shape  # a lazy layer takes the sizes that it doesn't know yet
+    missing, unexpected, misshapen = misfits(wanted, found)
     if strict:
-        problems += [f"missing: {name}" for name in slots if name not in saved]
-        problems += [f"unexpected: {name}" for name in saved if name not in slots]
-    for name, slot in slots.items():
-        if name not in saved:
-            continue
-        try:
-            value = saved[name]
-            array = arrays[name] = np.array(
-                as_array(value.data if isinstance(value, State) else value)
-            )
-        except (TypeError, ValueError) as error:
-            problems.append(f"not an array of numbers: {name} ({error})")
-            continue
-        if slot.shape is not None and not fits(slot.shape, array.shape):
-            problems.append(f"wrong shape: {name} is {array.shape}, the model needs {slot.shape}")
+        problems += [f"missing: {name}" for name in missing]
+        problems += [f"unexpected: {name}" for name in unexpected]
+    problems += [f"wrong shape: {n} is {found[n]}, the model needs {wanted[n]}" for n in misshapen]
     if problems:
         raise ValueError("\n  ".join(["The weights don't fit, so nothing was loaded:", *problems]))
     return arrays
+
+
+def read_arrays(saved: Mapping[str, Any], names: list[str]) -> tuple[dict[str, Array], list[str]]:
+    """Return a copy of each named array, and a complaint for each value that isn't one."""
+    arrays, problems = {}, []
+    for name in names:
+        try:
+            value = saved[name]
+            arrays[name] = np.array(as_array(value.data if isinstance(value, State) else value))
+        except (TypeError, ValueError) as error:
+            problems.append(f"not an array of numbers: {name} ({error})")
+    return arrays, problems

@@ -16,6 +16,7 @@ from minigrad.ops.convolution import convolve
 from minigrad.ops.effects import Identity
 from minigrad.ops.losses import check_labels
 from minigrad.ops.windows import Pair, PairLike, Sliding, pair
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, Size, clash, is_known, product
 
 
@@ -105,8 +106,13 @@ class Linear(Weighted):
         return f"{sizes}, bias={self.bias is not None}"
 
 
+@replaceable
 def linear(x: Node, weight: Node, bias: Node | None) -> Node:
-    """Return `x @ weight.T + bias`, where `weight` is (outputs, inputs) and `bias` may be None."""
+    """Return the node for a linear layer's output, of shape (..., outputs).
+
+    All three are nodes: `x` has the shape (..., inputs), `weight` is (outputs, inputs) and `bias`
+    is (outputs,). For a layer without a bias, `bias` is None.
+    """
     y = matmul(x, weight, transpose_b=True)
     return y if bias is None else y + bias
 

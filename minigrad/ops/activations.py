@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand
+from minigrad.ops import reductions
 from minigrad.ops.arithmetic import Elementwise, exp
-from minigrad.ops.reductions import sum
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, axes_of
 
 
@@ -18,14 +19,24 @@ class Relu(Elementwise):
     def forward(self, x: Array) -> Array:
         return np.maximum(x, 0)
 
+    @replaceable
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        """Return a tuple of one node: the gradient of `x`, given `grad`, that of relu(x).
+
+        At exactly 0, take the slope to be 0.
+        """
         return (grad * (x > 0),)
 
 
 class Sigmoid(Elementwise):
     """The logistic function, 1 / (1 + exp(-x))."""
 
+    @replaceable
     def forward(self, x: Array) -> Array:
+        """Return the sigmoid of each element of the array `x`.
+
+        Nothing may overflow on the way, however large or small the elements are.
+        """
         small = np.exp(-np.abs(x))  # at most 1, so it can't overflow
         return np.where(x >= 0, 1, small) / (1 + small)
 
@@ -58,24 +69,48 @@ class AlongAxis(Op):
 class Softmax(AlongAxis):
     """Scores made positive, and scaled to sum to 1 along `axis`."""
 
+    @replaceable
     def forward(self, x: Array) -> Array:
+        """Return the softmax of the array `x` along the axis `self.axis`.
+
+        `x` may have any number of axes, and its scores may be of any size.
+        """
         weights = np.exp(x - x.max(axis=self.axis, keepdims=True))
         return weights / weights.sum(axis=self.axis, keepdims=True)
 
+    @replaceable
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
-        y = softmax(x, self.axis)
-        return (y * (grad - sum(grad * y, self.axis, keepdims=True)),)
+        """Return a tuple of one node: the gradient of `x`, given `grad`, that of its softmax.
+
+        `softmax(x, self.axis)` builds the node for the probabilities. Build no Jacobian.
+        """
+        p = softmax(x, self.axis)
+        return (p * (grad - reductions.sum(grad * p, self.axis, keepdims=True)),)
+
+
+@replaceable
+def log_sum_exp(x: Array, axis: int) -> Array:
+    """Return log(sum(exp(x))) along `axis` of an array, keeping that axis with size 1.
+
+    The result must be right for scores of any size.
+    """
+    top = x.max(axis=axis, keepdims=True)
+    return top + np.log(np.exp(x - top).sum(axis=axis, keepdims=True))
 
 
 class LogSoftmax(AlongAxis):
     """The logarithm of the softmax, found without forming tiny probabilities."""
 
+    kernels = (log_sum_exp,)
+
     def forward(self, x: Array) -> Array:
+        # The difference of two large numbers has few good digits, so make them small first.
         shifted = x - x.max(axis=self.axis, keepdims=True)
-        return shifted - np.log(np.exp(shifted).sum(axis=self.axis, keepdims=True))
+        return shifted - log_sum_exp(shifted, self.axis)
 
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
-        return (grad - exp(log_softmax(x, self.axis)) * sum(grad, self.axis, keepdims=True),)
+        p = exp(log_softmax(x, self.axis))
+        return (grad - p * reductions.sum(grad, self.axis, keepdims=True),)
 
 
 def relu(x: Operand) -> Node:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand, as_node
+from minigrad.ops import reductions
 from minigrad.ops.activations import LogSoftmax, log_softmax, softmax, softplus
-from minigrad.ops.reductions import mean, sum
 from minigrad.ops.reshaping import expand_dims
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, fits
 
 
@@ -68,21 +69,37 @@ class Probabilities(Op):
 class CrossEntropy(Op):
     """For each example, the log-probabilities weighted by the target, summed and negated."""
 
-    kernels = (LogSoftmax.forward,)
+    kernels = LogSoftmax.kernels
     axis: int = 1
 
+    @replaceable
     def forward(self, logits: Array, target: Array) -> Array:
+        """Return an array with the cross-entropy of each example. Take no mean.
+
+        The arrays `logits` and `target` have one shape, with the classes along `self.axis`.
+        `LogSoftmax(self.axis).forward(logits)` gives the log-probabilities. A class whose target
+        is 0 adds nothing, even if its logit is -inf.
+        """
         log_probabilities = LogSoftmax(self.axis).forward(logits)
-        # A class with a logit of -inf and a target of 0 counts for 0, not for 0 * infinity.
         return -(target * np.where(target == 0, 0, log_probabilities)).sum(axis=self.axis)
 
     def backward(self, grad: Node, logits: Node, target: Node) -> tuple[Node, Node]:
         grad = expand_dims(grad, self.axis)
-        predicted = softmax(logits, self.axis) * sum(target, self.axis, keepdims=True)
-        return grad * (predicted - target), -grad * log_softmax(logits, self.axis)
+        slope = cross_entropy_slope(logits, target, self.axis)
+        return grad * slope, -grad * log_softmax(logits, self.axis)
 
     def shape(self, logits: Shape, target: Shape) -> Shape:
         return logits[: self.axis] + logits[self.axis + 1 :]
+
+
+@replaceable
+def cross_entropy_slope(logits: Node, target: Node, axis: int) -> Node:
+    """Return a node for the derivative of each example's cross-entropy by each of its logits.
+
+    The nodes `logits` and `target` have one shape, with the classes along `axis`. An example's
+    targets need not sum to 1. `softmax(logits, axis)` builds the node for the probabilities.
+    """
+    return softmax(logits, axis) * reductions.sum(target, axis, keepdims=True) - target
 
 
 def check_labels(labels: Array, count: int, noun: str) -> None:
@@ -98,7 +115,9 @@ def reduce(losses: Node, reduction: str) -> Node:
     """Combine the examples' losses as `reduction` says."""
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}.')
-    return losses if reduction == "none" else mean(losses) if reduction == "mean" else sum(losses)
+    if reduction == "none":
+        return losses
+    return reductions.mean(losses) if reduction == "mean" else reductions.sum(losses)
 
 
 def cross_entropy(logits: Operand, target: Operand, reduction: str = "mean") -> Node:

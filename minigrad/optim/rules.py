@@ -9,15 +9,25 @@ import numpy as np
 from minigrad.graph import Array
 from minigrad.nn import Parameter
 from minigrad.optim.optimizer import Optimizer, require
+from minigrad.replaceable import replaceable
 
 
+@replaceable
 def descend(weight: Array, direction: Array, lr: float) -> None:
-    """Move `weight`, in place, by `lr` times `direction`, downhill."""
+    """Move the array `weight`, in place, by `lr` times `direction`, downhill.
+
+    `direction` is an array of the same shape that points uphill, as a gradient does. Leave it as
+    it is, and return nothing.
+    """
     weight -= lr * direction
 
 
+@replaceable
 def gather_momentum(velocity: Array, grad: Array, momentum: float) -> None:
-    """Let `velocity`, in place, keep the fraction `momentum` of itself and gain `grad`."""
+    """Let the array `velocity`, in place, keep the fraction `momentum` of itself and gain `grad`.
+
+    Leave `grad` as it is, and return nothing.
+    """
     velocity *= momentum
     velocity += grad
 
@@ -28,11 +38,16 @@ def blend(average: Array, latest: Array, keep: float) -> None:
     average += (1 - keep) * latest
 
 
+@replaceable
 def adam_direction(
     mean: Array, square: Array, step: int, betas: tuple[float, float], eps: float
 ) -> Array:
-    """Return Adam's direction, from running averages of the gradient and of its square."""
-    # Both averages start at 0, so after few steps they are too small by these factors.
+    """Return a new array with Adam's direction, which points uphill as a gradient does.
+
+    The arrays `mean` and `square` are running averages of the gradient and of its square, kept
+    with `betas[0]` and `betas[1]`. Both began at 0, have been updated `step` times, and are not
+    yet corrected for that start. Leave them as they are. `eps` is added after the square root.
+    """
     mean = mean / (1 - betas[0] ** step)
     square = square / (1 - betas[1] ** step)
     return mean / (np.sqrt(square) + eps)

@@ -21,7 +21,7 @@ _LAZY = {
     "Show": "minigrad.show.layer",
     "draw": "minigrad.show.drawing",
     "explore": "minigrad.show.explorer",
-    "gradcheck": "minigrad.checking",
+    "gradcheck": "minigrad.show.culprits",
     "hvp": "minigrad.forward_mode",
     "jacobian": "minigrad.forward_mode",
     "jvp": "minigrad.forward_mode",

@@ -1,0 +1,249 @@
+"""`gradcheck`: finding the op whose gradient rule is wrong.
+
+Checking a whole graph's gradient can only say that something is amiss. So each node is taken out
+of the graph and checked by itself, on the values that it really receives.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from minigrad import rng
+from minigrad.autodiff import contributions
+from minigrad.executor import Executor, Feeds, compute, read_only, resolve_feeds, whereabouts
+from minigrad.graph import (
+    Array,
+    Constant,
+    Node,
+    Variable,
+    as_nodes,
+    is_library,
+    short_names,
+    statement,
+    toposort,
+)
+from minigrad.measuring import Gauge, Mismatch
+from minigrad.ops.effects import Identity, StopGradient, looking
+from minigrad.precision import FLOAT64
+from minigrad.shapes import ShapeError
+
+MOST_LISTED = 5
+
+
+@dataclass(repr=False)
+class Report:
+    """What `gradcheck` found. It is true if every rule was measured and found right.
+
+    `faults` says what is wrong at each node with a wrong rule, in the order of the program.
+    At the nodes in `unmeasured` there was no slope to compare with, as when all values are NaN.
+    """
+
+    order: list[Node]
+    checked: list[Node] = field(default_factory=list)
+    faults: dict[Node, str] = field(default_factory=dict)
+    unmeasured: list[Node] = field(default_factory=list)
+
+    @property
+    def culprit(self) -> Node | None:
+        """The first node whose rule is wrong, if there is one."""
+        return next(iter(self.faults), None)
+
+    def __bool__(self) -> bool:
+        return not self.faults and not self.unmeasured
+
+    def __repr__(self) -> str:
+        if self:
+            count = len(self.checked)
+            return f"Every gradient rule is right ({count} node{'s' * (count != 1)} checked)."
+        names, lines = short_names(self.order), []
+
+        def listed(nodes: list[Node]) -> str:
+            first = ", ".join(f"{names[node]} ({node.name})" for node in nodes[:MOST_LISTED])
+            return first + f" and {len(nodes) - MOST_LISTED} more" * (len(nodes) > MOST_LISTED)
+
+        if (node := self.culprit) is not None:
+            lines += [f"The rule of {type(node.op).__name__} is wrong at {statement(node, names)}."]
+            lines += [self.faults[node], whereabouts(node)]
+        if len(self.faults) > 1:
+            lines.append(f"Also wrong: {listed(list(self.faults)[1:])}.")
+        if self.unmeasured:
+            lines.append(
+                f"No slope could be measured at {listed(self.unmeasured)}: the values there are "
+                "not finite, or change erratically. Try other feeds."
+            )
+        return "\n".join(lines)
+
+
+def gradcheck(
+    output: Node,
+    feed_dict: Feeds | None = None,
+    inputs: Node | Iterable[Node] | None = None,
+    tolerance: float = 1e-4,
+) -> Report:
+    """Compare every rule behind the gradient of `output` with finite differences, in float64.
+
+    `inputs` are the nodes whose gradients matter: by default, all that are fed or are parameters.
+    `tolerance` is relative. A rule is not blamed for its choice at a kink, nor `stop_gradient`
+    for stopping a gradient. Weights, statistics and the random generator stay as they were.
+
+    >>> import minigrad as mg
+    >>> class Cube(mg.Op):
+    ...     def forward(self, x):
+    ...         return x**3
+    ...     def backward(self, grad, x):
+    ...         return (grad * x**2,)
+    >>> x = mg.Variable("x")
+    >>> gradcheck(mg.sin(x) * x, {x: 2.0})
+    Every gradient rule is right (2 nodes checked).
+    >>> gradcheck(mg.sin(Cube()(x)) * x, {x: 2.0}).culprit
+    <Node cube>
+    """
+    if not isinstance(output, Node):
+        raise TypeError(
+            f"gradcheck needs one node, but got {type(output).__name__}. "
+            "Build the output from mg.Variable nodes, and give their values as feeds."
+        )
+    if not 0 < tolerance < 1:
+        raise ValueError(f"tolerance is relative, between 0 and 1, so it can't be {tolerance}.")
+    report = Report(toposort([output]))
+    fed = resolve_feeds(report.order, {} if feed_dict is None else feed_dict)
+    with looking(), np.errstate(all="ignore"):
+        values = Executor(output).values(feed_dict)
+        sources = sources_among(values, fed, inputs)
+        varying = moved_by(values, sources)
+        reached = {output}
+        for node in reversed(values):
+            if node in reached and node in varying and node not in fed:
+                reached.update(check_node(node, values, varying, tolerance, report))
+    report.checked.reverse()
+    report.unmeasured.reverse()
+    report.faults = dict(reversed(report.faults.items()))
+    return report
+
+
+def sources_among(
+    nodes: Mapping[Node, Array], fed: Mapping[Node, Array], inputs: Node | Iterable[Node] | None
+) -> list[Node]:
+    """Return the nodes whose gradients are to be checked."""
+    if inputs is None:
+        return [n for n in nodes if n in fed or (n.op is None and not isinstance(n, Constant))]
+    sources = as_nodes(inputs)
+    for node in sources:
+        if node not in nodes:
+            raise ValueError(f"The output doesn't use {node!r}, so there is no rule to check.")
+    return sources
+
+
+def moved_by(order: Iterable[Node], sources: list[Node]) -> set[Node]:
+    """Return the sources and all that is computed from them, except through `stop_gradient`."""
+    moved = set(sources)
+    for node in order:
+        if not isinstance(node.op, StopGradient) and not moved.isdisjoint(node.inputs):
+            moved.add(node)
+    return moved
+
+
+def check_node(
+    node: Node, values: Mapping[Node, Array], varying: set[Node], tolerance: float, report: Report
+) -> list[Node]:
+    """Enter one node in the report, and return the inputs that it passes a gradient to."""
+    if varying.isdisjoint(node.inputs):
+        return []
+    if isinstance(node.op, Identity) and is_library(type(node.op).__module__):
+        # These compute nothing, and running them again would call the user's hooks again.
+        return [node.inputs[0]]
+    report.checked.append(node)
+    try:
+        alone = Specimen(node, values, varying)
+        for position in filter(alone.can_nudge, range(len(node.inputs))):
+            x = alone.arrays[position].astype(FLOAT64)
+            survey = alone.gauge(position, tolerance).judge(x)
+            if survey.mismatch:
+                report.faults[node] = alone.explain(position, survey.mismatch)
+                break
+            if survey.unseen and not survey.seen and node not in report.unmeasured[-1:]:
+                report.unmeasured.append(node)
+    except Exception as error:
+        report.faults[node] = f"Trying it raised {type(error).__name__}: {error}"
+        return list(node.inputs)
+    return [source for p, source in enumerate(node.inputs) if alone.passes_gradient(p)]
+
+
+class Specimen:
+    """A copy of one node, cut off from its graph, with the values that its inputs had there."""
+
+    def __init__(self, node: Node, values: Mapping[Node, Array], varying: set[Node]) -> None:
+        self.op = node.op
+        arrays = [values[source] for source in node.inputs]
+        self.arrays = [a.astype(FLOAT64) if a.dtype.kind == "f" else a for a in arrays]
+        self.varies = [source in varying for source in node.inputs]
+        self.inputs = [
+            source
+            if isinstance(source, Constant) and source not in varying
+            else Variable(source.name, source.shape)
+            for source in node.inputs
+        ]
+        self.node, self.grad = Node(node.op, self.inputs), Variable("grad", node.shape)
+        self.shares = dict(contributions(self.node, self.grad))
+
+    def passes_gradient(self, position: int) -> bool:
+        """Tell whether the rule gives this input a gradient, and it isn't a label or an index."""
+        is_label = position in self.op.discrete and self.arrays[position].dtype.kind != "f"
+        return self.inputs[position] in self.shares and not is_label
+
+    def can_nudge(self, position: int) -> bool:
+        """Tell whether this input has a slope to check. Integers may go without a gradient."""
+        array = self.arrays[position]
+        if not self.varies[position] or not array.size or position in self.op.shape_only:
+            return False
+        return array.dtype.kind == "f" or self.passes_gradient(position)
+
+    def gauge(self, position: int, tolerance: float) -> Gauge:
+        """Return the op and its rule as functions of one input, with the others held still."""
+        share = self.shares.get(self.inputs[position])
+        executor = None if share is None else Executor(share)
+
+        def arrays_with(x: Array) -> list[Array]:
+            arrays = [*self.arrays[:position], np.asarray(x), *self.arrays[position + 1 :]]
+            return [read_only(array) for array in arrays]
+
+        def forward(x: Array) -> Array:
+            with rng.rewinding():
+                return compute(self.node, arrays_with(x), FLOAT64).astype(FLOAT64)
+
+        def rule(x: Array, grad: Array) -> Array:
+            if executor is None:
+                return np.zeros_like(x)
+            feeds = dict(zip([self.grad, *self.inputs], [grad, *arrays_with(x)], strict=True))
+            with rng.rewinding():
+                result: Array = executor.run(feeds)
+            if result.shape != x.shape:
+                raise ShapeError(
+                    f"input {position + 1} has shape {x.shape}, "
+                    f"but its gradient has shape {result.shape}."
+                )
+            return result
+
+        return Gauge(forward, rule, tolerance, np.random.default_rng(position))
+
+    def explain(self, position: int, mismatch: Mismatch) -> str:
+        """Put a mismatch into words."""
+        which = "its input" if len(self.inputs) == 1 else f"input {position + 1}"
+        if self.inputs[position] not in self.shares:
+            return (
+                f"It gives None for {which}, on which the result depends. If that is meant, "
+                "pass that input through mg.stop_gradient, or leave it out of `inputs`."
+            )
+        if mismatch.index is None:
+            which = f"a random direction of {which}"
+        elif mismatch.index:
+            which = f"element {list(mismatch.index)} of {which}"
+        claimed, measured = mismatch.claimed, mismatch.measured
+        ratio = f" The ratio is {claimed / measured:.4g}." if claimed and measured else ""
+        return (
+            f"For {which} and a random `grad`, it gives {claimed:.5g}, "
+            f"where finite differences give {measured:.5g}.{ratio}"
+        )

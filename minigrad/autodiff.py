@@ -8,6 +8,7 @@ from typing import overload
 from minigrad.graph import Node, Operand, as_node, as_nodes, toposort
 from minigrad.ops import ones_like, sum_like, zeros_like
 from minigrad.ops.losses import Target
+from minigrad.replaceable import replaceable
 
 
 @overload
@@ -35,19 +36,39 @@ def gradients(
         )
     sources = as_nodes(inputs)
     seed = ones_like(output) if seed is None else Target()(seed, output)
-    found = reached_gradients(output, sources, seed)
-    grads = [found[node] if node in found else zeros_like(node) for node in sources]
+    grads = gradient_list(output, sources, seed)
     return grads[0] if isinstance(inputs, Node) else grads
 
 
+@replaceable
+def gradient_list(output: Node, sources: list[Node], seed: Node) -> list[Node]:
+    """Return a list with one gradient node for each node in the list `sources`, in that order.
+
+    `seed` is the gradient of `output` itself. A source that no gradient reaches gets zeros, in
+    whatever shape it turns out to have.
+    """
+    found = reached_gradients(output, sources, seed)
+    return [found[node] if node in found else zeros_like(node) for node in sources]
+
+
+@replaceable
 def reached_gradients(output: Node, sources: list[Node], seed: Node) -> dict[Node, Node]:
-    """Return the gradient of each node on a path from `sources` that the gradient reaches."""
+    """Return a dict from nodes to their gradients, given that of `output`, which is `seed`.
+
+    It covers the nodes on the paths from `sources` to `output`, ends included, as far as a
+    gradient reaches them. No other node's rule is applied. With no such path, it is empty.
+    """
     order = depending_on(toposort([output]), sources)
     return backpropagate(order, seed) if order else {}
 
 
+@replaceable
 def depending_on(order: list[Node], sources: list[Node]) -> list[Node]:
-    """Keep those nodes of `order` that are in `sources` or are computed from one of them."""
+    """Return a list of the nodes of `order` that depend on `sources`, in the same order.
+
+    `order` is a topological order. A node depends on the list `sources` if it is one of them or is
+    computed from one, however indirectly. A source needn't be a leaf, nor be in `order`.
+    """
     reached = set(sources)
     for node in order:
         if any(source in reached for source in node.inputs):
@@ -55,8 +76,14 @@ def depending_on(order: list[Node], sources: list[Node]) -> list[Node]:
     return [node for node in order if node in reached]
 
 
+@replaceable
 def backpropagate(order: list[Node], seed: Node) -> dict[Node, Node]:
-    """Return the gradients of the nodes in `order`, the last of which has the gradient `seed`."""
+    """Return a dict from the nodes of `order` to their gradients, which are nodes too.
+
+    `order` is a topological order, perhaps with nodes left out. Its last node has the gradient
+    `seed`. Call `contributions(node, grad)` at most once for each node. The dict leaves out any
+    node that receives no contribution, and any node that is not in `order`.
+    """
     received = {order[-1]: [seed]}
     grads = {}
     for node in reversed(order):
@@ -67,8 +94,12 @@ def backpropagate(order: list[Node], seed: Node) -> dict[Node, Node]:
     return grads
 
 
+@replaceable
 def add_up(parts: list[Node]) -> Node:
-    """Return a node for the sum of one or more contributions to a gradient."""
+    """Return a node for the sum of `parts`, a list of one or more nodes.
+
+    Build no more than is needed: n parts take n - 1 additions, and one part is its own sum.
+    """
     total = parts[0]
     for part in parts[1:]:
         total = total + part

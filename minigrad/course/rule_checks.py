@@ -8,13 +8,14 @@ import numpy as np
 
 from minigrad.course.trial import Trial
 from minigrad.graph import Array, Node, Op, Variable
-from minigrad.ops import sum_like
+from minigrad.ops import sum_like, zeros_like
 
 
 def check_rule(trial: Trial, op: Op, **inputs: Any) -> None:
     """Check an answer for `op.backward` at the given values, named as its parameters are.
 
     The nodes that the answer gets have no shapes, as in a graph whose feeds aren't known yet.
+    None counts as a gradient of zeros.
     """
     arrays = [np.array(value, dtype=np.float64) for value in inputs.values()]
     nodes, grad = [Variable(name) for name in inputs], Variable("grad")
@@ -29,6 +30,7 @@ def check_rule(trial: Trial, op: Op, **inputs: Any) -> None:
     )
     for position, (node, share) in enumerate(zip(nodes, shares, strict=True)):
         what = f"The gradient of `{node.name}`"
+        share = zeros_like(node) if share is None else share
         trial.value(share, feeds, what)
         if op.broadcasts and len(nodes) > 1:
             share = sum_like(share, node)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand, operator
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, broadcast
 
 
@@ -30,7 +31,9 @@ class Add(Elementwise):
     def forward(self, a: Array, b: Array) -> Array:
         return a + b
 
+    @replaceable
     def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        """Return the gradients of `a` and `b`, a tuple of two nodes, given that of `a + b`."""
         return grad, grad
 
 
@@ -54,7 +57,9 @@ class Multiply(Elementwise):
     def forward(self, a: Array, b: Array) -> Array:
         return a * b
 
+    @replaceable
     def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        """Return the gradients of `a` and `b`, a tuple of two nodes, given that of `a * b`."""
         return grad * b, grad * a
 
 
@@ -66,7 +71,9 @@ class Divide(Elementwise):
     def forward(self, a: Array, b: Array) -> Array:
         return a / b
 
+    @replaceable
     def backward(self, grad: Node, a: Node, b: Node) -> tuple[Node, Node]:
+        """Return the gradients of `a` and `b`, a tuple of two nodes, given that of `a / b`."""
         # Dividing twice stays finite where b * b would overflow or vanish.
         return grad / b, -(grad / b) * (a / b)
 
@@ -96,7 +103,13 @@ class FixedPower(Elementwise):
     def forward(self, x: Array) -> Array:
         return x**self.exponent
 
+    @replaceable
     def backward(self, grad: Node, x: Node) -> tuple[Node | None]:
+        """Return the gradient of `x`, in a tuple of one, given that of `x ** self.exponent`.
+
+        The exponent is a plain number. For the exponents 0, 1, 2 and so on, the rule must hold
+        at x = 0 too. In place of a gradient that is always zero, you may put None.
+        """
         # x ** 0 is constant even at x = 0, where the usual rule would give 0 * infinity.
         if self.exponent == 0:
             return (None,)

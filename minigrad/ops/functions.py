@@ -6,6 +6,7 @@ import numpy as np
 
 from minigrad.graph import Array, Node, Operand
 from minigrad.ops.arithmetic import Elementwise, equal
+from minigrad.replaceable import replaceable
 
 
 class Sqrt(Elementwise):
@@ -54,7 +55,9 @@ class Tanh(Elementwise):
     def forward(self, x: Array) -> Array:
         return np.tanh(x)
 
+    @replaceable
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        """Return the gradient of `x`, a node in a tuple of one, given that of `tanh(x)`."""
         return (grad * (1 - tanh(x) ** 2),)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from minigrad.graph import Array, Node, Op, as_array, operator
 from minigrad.ops.arithmetic import Comparison
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, Size, broadcast
 
 # A key is stored as a pattern. Arrays are inputs of the node, so the pattern only marks their
@@ -47,10 +48,23 @@ class Index(Op):
         return f"{inputs[0]}[{', '.join(map(spell_part, self.pattern)) or '()'}]"
 
 
+@replaceable
+def scatter_add(values: Array, key: Any, shape: tuple[int, ...]) -> Array:
+    """Return an array of zeros of `shape`, with `values` added at `[key]`.
+
+    `key` is anything that NumPy takes in square brackets, and `values` has the shape of what it
+    picks. An element that is picked several times gets the sum of its values.
+    """
+    total = np.zeros(shape, values.dtype)
+    np.add.at(total, key, values)
+    return total
+
+
 @dataclass
 class Scatter(Op):
     """Zeros shaped like `like`, with `values` added at `[key]`."""
 
+    kernels = (scatter_add,)
     shape_only = (1,)
     discrete = range(2, sys.maxsize)
     pattern: Pattern
@@ -63,13 +77,6 @@ class Scatter(Op):
 
     def shape(self, values: Shape, like: Shape, *indices: Shape) -> Shape:
         return like
-
-
-def scatter_add(values: Array, key: Any, shape: tuple[int, ...]) -> Array:
-    """Return zeros of `shape` with `values` added at `[key]`. A repeated index adds each time."""
-    total = np.zeros(shape, values.dtype)
-    np.add.at(total, key, values)
-    return total
 
 
 def fill_in(pattern: Pattern, indices: tuple[Array, ...]) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from minigrad.graph import Array, Node, Op, Operand, operator
 from minigrad.ops.broadcasting import sum_like
 from minigrad.ops.reshaping import ExpandDims, reshape_like
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, broadcast, clash
 
 
@@ -75,10 +76,15 @@ def swapped(x: Array, swap: bool) -> Array:
     return x.swapaxes(-1, -2) if swap and x.ndim > 1 else x
 
 
+@replaceable
 def matrix_gradients(
     grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool
 ) -> tuple[Node, Node]:
-    """Return the gradients of `a` and `b` in `matmul(a, b, transpose_a, transpose_b)`."""
+    """Return the gradients of `a` and `b`, given that of `matmul(a, b, transpose_a, transpose_b)`.
+
+    `a` and `b` are matrices, or equally many matrices in two stacks. A flag that is True swaps
+    the last two axes of its side before the product is taken. The result is a tuple of two nodes.
+    """
     if transpose_a:
         d_a = matmul(b, grad, transpose_b, True)
     else:

@@ -11,6 +11,7 @@ from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops.arithmetic import equal
 from minigrad.ops.broadcasting import broadcast_like
 from minigrad.ops.reshaping import expand_dims
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Axis, Shape, axes_of
 
 
@@ -44,7 +45,12 @@ class Mean(Reduction):
     def forward(self, x: Array) -> Array:
         return np.mean(x, axis=self.axis, keepdims=self.keepdims)
 
+    @replaceable
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        """Return the gradient of `x`, in a tuple of one, given that of its mean.
+
+        The mean was taken with `self.axis` and `self.keepdims`. `x.shape` may be None.
+        """
         return (spread(grad / count(x, self.axis), x, self.axis, self.keepdims),)
 
 
@@ -54,9 +60,15 @@ class Max(Reduction):
     def forward(self, x: Array) -> Array:
         return np.max(x, axis=self.axis, keepdims=self.keepdims)
 
+    @replaceable
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
-        winners = equal(x, max(x, self.axis, keepdims=True))
-        share = winners / sum(winners, self.axis, keepdims=True)
+        """Return the gradient of `x`, in a tuple of one, given that of its maximum.
+
+        The maximum was taken with `self.axis` and `self.keepdims`. Elements that tie for a
+        maximum share its gradient equally, and the others get 0.
+        """
+        winners = equal(x, Max(self.axis, keepdims=True)(x))
+        share = winners / Sum(self.axis, keepdims=True)(winners)
         return (spread(grad, x, self.axis, self.keepdims) * share,)
 
 
@@ -77,8 +89,13 @@ class Count(Op):
         return ()
 
 
+@replaceable
 def spread(grad: Node, x: Node, axis: Axis, keepdims: bool) -> Node:
-    """Copy each element of `grad` to every element of `x` that was reduced into it."""
+    """Return a node shaped like `x`, in which each element has the gradient of its own sum.
+
+    `grad` is the gradient of `mg.sum(x, axis, keepdims)`. `axis` is an int, a tuple of ints, or
+    None for all axes. `x.shape` may be None: the shape is known only when the graph runs.
+    """
     if axis is not None and not keepdims:
         grad = expand_dims(grad, axis)
     return broadcast_like(grad, x)

@@ -10,6 +10,7 @@ import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand, operator
 from minigrad.ops.broadcasting import Like
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, axes_of, product
 
 
@@ -21,7 +22,12 @@ class Reshaping(Op):
     def forward(self, x: Array) -> Array:
         return np.reshape(x, self.shape(x.shape))  # type: ignore[arg-type]
 
+    @replaceable
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        """Return the gradient of `x`, in a tuple of one, given that of `x` in another shape.
+
+        `x.shape` may be None: the shape is known only when the graph runs.
+        """
         return (reshape_like(grad, x),)
 
 
@@ -98,8 +104,12 @@ class Transpose(Op):
         return tuple(x[axis] for axis in axes_of(self.axes, len(x)))
 
 
+@replaceable
 def inverse_permutation(axes: tuple[int, ...]) -> tuple[int, ...]:
-    """Return the order of axes that undoes a transpose by `axes`, which may be negative."""
+    """Return the tuple of axes by which to transpose, to undo a transpose by `axes`.
+
+    `axes` is a tuple that names each axis once. A negative axis counts from the end.
+    """
     positive = [axis % len(axes) for axis in axes]
     return tuple(positive.index(axis) for axis in range(len(axes)))
 

@@ -104,7 +104,7 @@ def forward_sweep(order: list[Node], seeds: dict[Node, Node]) -> dict[Node, Node
 def node_tangent(node: Node, tangents: dict[Node, Node]) -> Node | None:
     """Return the tangent that `node` gets from those of its inputs that are keys of `tangents`.
 
-    Make `grad = mg.zeros_like(node)`. Then `contributions(node, grad)` applies the gradient rule,
+    Make `grad = zeros_like(node)`. Then `contributions(node, grad)` applies the gradient rule,
     and lists (input, share) pairs. `pull_back(pairs, grad)` takes a list of (share, tangent)
     pairs, and returns the gradient with respect to `grad` of the sum of all `share * tangent`.
     It returns None if nothing flows, and so should you.
@@ -255,7 +255,7 @@ def jacobian_columns(output: Node, x: Node) -> list[Node]:
 def jacobian_rows(output: Node, x: Node) -> list[Node]:
     """Return a list with one node for each element of `output`: its derivative by `x`.
 
-    Use reverse mode: `mg.gradients(output, x, seed)` weights the output's elements by `seed`.
+    Use reverse mode: `gradients(output, x, seed)` weights the output's elements by `seed`.
     `output.shape` is known. List the elements in the order that `unit_arrays` has them.
     """
     return [gradients(output, x, unit) for unit in unit_arrays(output.shape)]

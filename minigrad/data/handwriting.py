@@ -42,7 +42,8 @@ def fitted(ink: Array) -> Array:
 
     height, width = (max(round(side * BOX / max(ink.shape)), 1) for side in ink.shape)
     picture = Image.fromarray(ink / ink.max()).resize((width, height), Image.Resampling.HAMMING)
-    return np.asarray(picture) / np.max(picture)
+    small = np.asarray(picture)
+    return small / small.max()
 
 
 def centring_offset(mass: Array) -> int:

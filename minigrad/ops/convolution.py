@@ -2,13 +2,49 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand
 from minigrad.ops.reshaping import reshape
-from minigrad.ops.windows import PairLike, Sliding, col2im, im2col
+from minigrad.ops.windows import UNFOLDING, PairLike, Sliding, col2im
+from minigrad.replaceable import Function, replaceable
 from minigrad.shapes import Shape, ShapeError, clash, is_known
+
+
+@replaceable
+def apply_filters(windows: Array, weight: Array) -> Array:
+    """Return each filter's weighted sum of each window, with shape (N, F, rows, columns).
+
+    `windows` has shape (N, C, kh, kw, rows, columns), as `im2col` returns it, and `weight` has
+    shape (F, C, kh, kw). Don't loop over the images or the windows.
+    """
+    n, channels, height, width, rows, columns = windows.shape
+    matrices = windows.reshape(n, channels * height * width, rows * columns)
+    product = weight.reshape(len(weight), -1) @ matrices
+    return product.reshape(n, len(weight), rows, columns)
+
+
+@replaceable
+def filter_gradient(windows: Array, grad: Array) -> Array:
+    """Return the gradient of the weights in `apply_filters`, with shape (F, C, kh, kw).
+
+    `windows` has shape (N, C, kh, kw, rows, columns). `grad`, the gradient of the result, has
+    shape (N, F, rows, columns). Both are arrays. Don't loop over the images or the windows.
+    """
+    n, channels, height, width, rows, columns = windows.shape
+    filters = grad.shape[1]
+    matrices = windows.reshape(n, channels * height * width, rows * columns)
+    for_each_image = grad.reshape(n, filters, rows * columns) @ matrices.swapaxes(1, 2)
+    return for_each_image.sum(axis=0).reshape(filters, channels, height, width)
+
+
+def window_gradient(grad: Array, weight: Array) -> Array:
+    """Return the gradient of the windows in `apply_filters`, given that of its result."""
+    n, filters, rows, columns = grad.shape
+    product = weight.reshape(filters, -1).T @ grad.reshape(n, filters, rows * columns)
+    return product.reshape(n, *weight.shape[1:], rows, columns)
 
 
 @dataclass
@@ -18,15 +54,12 @@ class Convolution(Op):
     sliding: Sliding
     groups: int = 1
 
-    def as_matrices(self, images: Array) -> Array:
-        """View images or windows as (N, groups, rows of a matrix, pixels)."""
-        pixels = images.shape[-2] * images.shape[-1]
-        rows = math.prod(images.shape[1:-2]) // self.groups
-        return images.reshape(len(images), self.groups, rows, pixels)
-
-    def filter_rows(self, weight: Array) -> Array:
-        """View the weights as (groups, filters, one flattened filter)."""
-        return weight.reshape(self.groups, len(weight) // self.groups, -1)
+    def by_group(self, function: Function, a: Array, b: Array, axes: tuple[int, int, int]) -> Array:
+        """Call `function(a, b)` for each group. Groups lie along `axes` of a, b and the result."""
+        if self.groups == 1:
+            return function(a, b)
+        parts = np.split(a, self.groups, axes[0]), np.split(b, self.groups, axes[1])
+        return np.concatenate(list(map(function, *parts)), axes[2])
 
     def settings(self) -> list[str]:
         return self.sliding.settings() + ([f"groups={self.groups}"] if self.groups > 1 else [])
@@ -35,12 +68,11 @@ class Convolution(Op):
 class Conv2d(Convolution):
     """Each filter's weighted sum of each window, all found by one matrix product."""
 
-    kernels = (im2col,)
+    kernels = (*UNFOLDING, apply_filters)
 
     def forward(self, images: Array, weight: Array) -> Array:
         windows = self.sliding.unfold(images, weight.shape[2:])
-        product = self.filter_rows(weight) @ self.as_matrices(windows)
-        return product.reshape(len(images), len(weight), *windows.shape[4:])
+        return self.by_group(apply_filters, windows, weight, axes=(1, 0, 1))
 
     def backward(self, grad: Node, images: Node, weight: Node) -> tuple[Node, Node]:
         return (
@@ -75,8 +107,7 @@ class ConvImageGradient(Convolution):
     shape_only = (2,)
 
     def forward(self, grad: Array, weight: Array, images: Array) -> Array:
-        product = self.filter_rows(weight).swapaxes(1, 2) @ self.as_matrices(grad)
-        windows = product.reshape(*images.shape[:2], *weight.shape[2:], *grad.shape[2:])
+        windows = self.by_group(window_gradient, grad, weight, axes=(1, 0, 1))
         return self.sliding.fold(windows, images.shape[2:])
 
     def backward(self, outer: Node, grad: Node, weight: Node, _: Node) -> tuple[Node, Node, None]:
@@ -93,13 +124,12 @@ class ConvImageGradient(Convolution):
 class ConvWeightGradient(Convolution):
     """The gradient of a convolution's weights: every window, weighted by its output's gradient."""
 
-    kernels = (im2col,)
+    kernels = (*UNFOLDING, filter_gradient)
     shape_only = (2,)
 
     def forward(self, grad: Array, images: Array, weight: Array) -> Array:
-        windows = self.as_matrices(self.sliding.unfold(images, weight.shape[2:]))
-        for_each_image = self.as_matrices(grad) @ windows.swapaxes(2, 3)
-        return for_each_image.sum(axis=0).reshape(weight.shape)
+        windows = self.sliding.unfold(images, weight.shape[2:])
+        return self.by_group(filter_gradient, windows, grad, axes=(1, 1, 0))
 
     def backward(self, outer: Node, grad: Node, images: Node, _: Node) -> tuple[Node, Node, None]:
         return (

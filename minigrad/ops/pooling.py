@@ -9,7 +9,8 @@ import numpy as np
 from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops.products import matmul
 from minigrad.ops.reductions import mean
-from minigrad.ops.windows import Pair, PairLike, Sliding, col2im, im2col, pair
+from minigrad.ops.windows import UNFOLDING, Pair, PairLike, Sliding, col2im, pair
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError
 
 
@@ -21,18 +22,12 @@ class Pooling(Op):
     sliding: Sliding
 
     def windows(self, images: Array, fill: float) -> Array:
-        """Return (N, C, pixels of a window, rows, columns), padding with `fill`."""
-        windows = self.sliding.unfold(images, self.kernel, fill)
-        return windows.reshape(*images.shape[:2], self.area(), *windows.shape[4:])
+        """Pad with `fill`, and return the windows: (N, C, kh, kw, rows, columns)."""
+        return self.sliding.unfold(images, self.kernel, fill)
 
     def fold(self, windows: Array, images: Array) -> Array:
         """Add windows back into the shape of `images`: the adjoint of `windows`."""
-        square = windows.reshape(*images.shape[:2], *self.kernel, *windows.shape[3:])
-        return self.sliding.fold(square, images.shape[2:])
-
-    def area(self) -> int:
-        """Return the number of pixels in a window."""
-        return self.kernel[0] * self.kernel[1]
+        return self.sliding.fold(windows, images.shape[2:])
 
     def shape(self, images: Shape, *others: Shape) -> Shape:
         grid = self.sliding.grid(images, self.kernel)
@@ -42,24 +37,46 @@ class Pooling(Op):
         return [f"kernel={self.kernel}", *self.sliding.settings()]
 
 
+@replaceable
 def winning_positions(windows: Array) -> Array:
-    """Return where along axis 2 each window has its largest pixel. The first of a tie wins."""
-    return windows.argmax(axis=2)
+    """Return where each window has its largest pixel, as integers of shape (N, C, rows, columns).
+
+    `windows` has shape (N, C, kh, kw, rows, columns). Pixel (i, j) of a window has the position
+    i * kw + j. In a tie, the lowest position wins. Don't loop over the images or the windows.
+    """
+    n, channels, height, width, rows, columns = windows.shape
+    return windows.reshape(n, channels, height * width, rows, columns).argmax(axis=2)
 
 
-def route_to_winners(grad: Array, positions: Array, area: int) -> Array:
-    """Return windows of `area` pixels that hold `grad` at the winning position and 0 elsewhere."""
-    is_winner = positions[:, :, None] == np.arange(area)[:, None, None]
-    return grad[:, :, None] * is_winner
+@replaceable
+def route_to_winners(grad: Array, positions: Array, kernel: Pair) -> Array:
+    """Return windows that each hold their `grad` at the winning position, and 0 elsewhere.
+
+    `grad` and `positions` are arrays of shape (N, C, rows, columns), and `kernel` is (kh, kw).
+    The result has shape (N, C, kh, kw, rows, columns). Pixel (i, j) of a window has the position
+    i * kw + j. You may loop over i and j, but not over the images or the windows.
+    """
+    windows = np.empty((*grad.shape[:2], *kernel, *grad.shape[2:]), grad.dtype)
+    for i in range(kernel[0]):
+        for j in range(kernel[1]):
+            windows[:, :, i, j] = np.where(positions == i * kernel[1] + j, grad, 0)
+    return windows
 
 
 class MaxPool2d(Pooling):
     """The largest pixel of each window. Padding can never win."""
 
-    kernels = (im2col,)
+    kernels = UNFOLDING
 
+    @replaceable
     def forward(self, images: Array) -> Array:
-        return self.windows(images, -np.inf).max(axis=2)
+        """Return the largest pixel of each window, with shape (N, C, rows, columns).
+
+        `self.windows(images, fill)` pads with `fill` and returns the windows, with shape
+        (N, C, kh, kw, rows, columns). Padding must never beat a real pixel, and a window that
+        holds a NaN gives NaN. Don't loop over the images or the windows.
+        """
+        return self.windows(images, -np.inf).max(axis=(2, 3))
 
     def backward(self, grad: Node, images: Node) -> tuple[Node]:
         return (MaxUnpool(self.kernel, self.sliding)(grad, images),)
@@ -68,11 +85,11 @@ class MaxPool2d(Pooling):
 class MaxUnpool(Pooling):
     """The gradient of max pooling: each value goes to the pixel of `images` that won."""
 
-    kernels = (im2col, col2im)
+    kernels = (*UNFOLDING, winning_positions, route_to_winners, col2im)
 
     def forward(self, grad: Array, images: Array) -> Array:
         positions = winning_positions(self.windows(images, -np.inf))
-        return self.fold(route_to_winners(grad, positions, self.area()), images)
+        return self.fold(route_to_winners(grad, positions, self.kernel), images)
 
     def backward(self, outer: Node, grad: Node, images: Node) -> tuple[Node, None]:
         return PickWinners(self.kernel, self.sliding)(outer, images), None
@@ -84,11 +101,12 @@ class MaxUnpool(Pooling):
 class PickWinners(Pooling):
     """From each window of `values`, the pixel at which `images` is largest."""
 
-    kernels = (im2col,)
+    kernels = (*UNFOLDING, winning_positions, route_to_winners)
 
     def forward(self, values: Array, images: Array) -> Array:
         positions = winning_positions(self.windows(images, -np.inf))
-        return np.take_along_axis(self.windows(values, 0), positions[:, :, None], axis=2)[:, :, 0]
+        is_winner = route_to_winners(np.ones(positions.shape), positions, self.kernel) != 0
+        return self.windows(values, 0).sum(axis=(2, 3), where=is_winner)
 
     def backward(self, grad: Node, values: Node, images: Node) -> tuple[Node, None]:
         return MaxUnpool(self.kernel, self.sliding)(grad, images), None
@@ -97,10 +115,17 @@ class PickWinners(Pooling):
 class AvgPool2d(Pooling):
     """The mean of each window. Padding counts as zeros."""
 
-    kernels = (im2col,)
+    kernels = UNFOLDING
 
+    @replaceable
     def forward(self, images: Array) -> Array:
-        return self.windows(images, 0).mean(axis=2)
+        """Return the mean of each window, with shape (N, C, rows, columns).
+
+        `self.windows(images, fill)` pads with `fill` and returns the windows, with shape
+        (N, C, kh, kw, rows, columns). Padding counts as pixels of value 0. Don't loop over the
+        images or the windows.
+        """
+        return self.windows(images, 0).mean(axis=(2, 3))
 
     def backward(self, grad: Node, images: Node) -> tuple[Node]:
         return (AvgUnpool(self.kernel, self.sliding)(grad, images),)
@@ -112,8 +137,19 @@ class AvgUnpool(Pooling):
     kernels = (col2im,)
     shape_only = (1,)
 
+    @replaceable
     def forward(self, grad: Array, images: Array) -> Array:
-        return self.fold(np.repeat(grad[:, :, None] / self.area(), self.area(), axis=2), images)
+        """Return the gradient of average pooling's `images`, as an array of their shape.
+
+        `grad` is an array of shape (N, C, rows, columns), and `self.kernel` is (kh, kw).
+        `self.fold(windows, images)` adds windows of shape (N, C, kh, kw, rows, columns) back
+        into the shape of `images`. Don't loop over the images or the windows.
+        """
+        n, channels, rows, columns = grad.shape
+        height, width = self.kernel
+        shares = grad[:, :, None, None] / (height * width)
+        windows = np.broadcast_to(shares, (n, channels, height, width, rows, columns))
+        return self.fold(windows, images)
 
     def backward(self, outer: Node, grad: Node, images: Node) -> tuple[Node, None]:
         return AvgPool2d(self.kernel, self.sliding)(outer), None

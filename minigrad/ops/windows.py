@@ -23,30 +23,46 @@ def pair(value: PairLike, name: str, least: int = 1) -> Pair:
     return int(both[0]), int(both[1])
 
 
+@replaceable
 def output_size(size: int, kernel: int, stride: int, padding: int) -> int:
     """Return how many windows of `kernel` pixels, `stride` apart, fit along `size` pixels.
 
-    `padding` pixels are first added at each end. Pixels left over at the far end are dropped.
+    `padding` pixels are first added at each end, and then at least one window fits. Pixels left
+    over at the far end are dropped. The arguments and the result are integers.
     """
     return (size + 2 * padding - kernel) // stride + 1
 
 
 @replaceable
+def pad_images(images: Array, padding: Pair, fill: float) -> Array:
+    """Return `images`, of shape (N, C, H, W), inside a border whose pixels all equal `fill`.
+
+    `padding` is a pair: the rows to add both above and below, then the columns to add both to
+    the left and to the right. Either may be 0. Don't loop over the images or their pixels.
+    """
+    n, channels, height, width = images.shape
+    top, left = padding
+    padded = np.full((n, channels, height + 2 * top, width + 2 * left), fill, images.dtype)
+    padded[:, :, top : top + height, left : left + width] = images
+    return padded
+
+
+@replaceable
 def im2col(images: Array, kernel: Pair, stride: Pair) -> Array:
-    """Copy out every window of `images`, which has shape (N, C, H, W).
+    """Copy out every window of `images`, which has shape (N, C, H, W) and is padded already.
 
     `kernel` and `stride` are (height, width) pairs. The result has shape
     (N, C, kernel height, kernel width, rows, columns), and its element [n, c, i, j, r, s] is
-    pixel (i, j) of the window in row r and column s.
+    pixel (i, j) of the window in row r and column s. You may loop over i and j, but not over
+    the images or the windows.
     """
     rows = output_size(images.shape[2], kernel[0], stride[0], 0)
     columns = output_size(images.shape[3], kernel[1], stride[1], 0)
     windows = np.empty((*images.shape[:2], *kernel, rows, columns), images.dtype)
     for i in range(kernel[0]):
         for j in range(kernel[1]):
-            windows[:, :, i, j] = images[:, :, i :: stride[0], j :: stride[1]][
-                :, :, :rows, :columns
-            ]
+            shifted = images[:, :, i :: stride[0], j :: stride[1]]
+            windows[:, :, i, j] = shifted[:, :, :rows, :columns]
     return windows
 
 
@@ -55,16 +71,20 @@ def col2im(windows: Array, size: Pair, stride: Pair) -> Array:
     """Add every element of `windows` into the pixel that `im2col` would have copied it from.
 
     `windows` has shape (N, C, kernel height, kernel width, rows, columns). The result has shape
-    (N, C, H, W), where `size` is (H, W). A pixel that no window covers is 0.
+    (N, C, H, W), where `size` is (H, W). A pixel that no window covers is 0. You may loop over
+    the places within a window, but not over the images or the windows.
     """
     n, channels, height, width, rows, columns = windows.shape
     images = np.zeros((n, channels, *size), windows.dtype)
     for i in range(height):
         for j in range(width):
-            images[:, :, i :: stride[0], j :: stride[1]][:, :, :rows, :columns] += windows[
-                :, :, i, j
-            ]
+            shifted = images[:, :, i :: stride[0], j :: stride[1]]  # a view, not a copy
+            shifted[:, :, :rows, :columns] += windows[:, :, i, j]
     return images
+
+
+# The replaceable functions that `Sliding.unfold` reaches, for ops to list among their kernels.
+UNFOLDING = (pad_images, im2col, output_size)
 
 
 class Sliding(NamedTuple):
@@ -98,20 +118,18 @@ class Sliding(NamedTuple):
                 "images[None] adds a batch axis, and images[:, None] a channel axis."
             )
         span = self.span(kernel)
-        rows, columns = (
-            None if size is None else output_size(size, *along)
-            for size, *along in zip(images[2:], span, self.stride, self.padding, strict=True)
-        )
-        if (rows is not None and rows < 1) or (columns is not None and columns < 1):
+        axes = list(zip(images[2:], span, self.stride, self.padding, strict=True))
+        if any(size is not None and size + 2 * border < extent for size, extent, _, border in axes):
             raise ShapeError(f"A window of {span} doesn't fit in an image of {images[2:]}.")
+        rows, columns = (
+            None if size is None else int(output_size(size, *along)) for size, *along in axes
+        )
         return rows, columns
 
     def unfold(self, images: Array, kernel: Sequence[int], fill: float = 0) -> Array:
         """Pad with `fill`, then return the windows as `im2col` lays them out."""
-        if any(self.padding):
-            borders = [(0, 0), (0, 0), *((n, n) for n in self.padding)]
-            images = np.pad(images, borders, constant_values=fill)
-        windows = im2col(images, self.span(kernel), self.stride)
+        padded = pad_images(images, self.padding, fill) if any(self.padding) else images
+        windows = im2col(padded, self.span(kernel), self.stride)
         windows = windows[:, :, :: self.dilation[0], :: self.dilation[1]]
         return windows.astype(images.dtype, copy=False)
 
@@ -124,4 +142,5 @@ class Sliding(NamedTuple):
             windows = spread
         (height, width), (top, left) = size, self.padding
         padded = col2im(windows, (height + 2 * top, width + 2 * left), self.stride)
-        return padded[:, :, top : top + height, left : left + width]
+        images = padded[:, :, top : top + height, left : left + width]
+        return images.astype(windows.dtype, copy=False)

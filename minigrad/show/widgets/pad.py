@@ -27,7 +27,7 @@ class Pad(anywidget.AnyWidget):  # type: ignore[misc]
     def __init__(self, on_draw: Callable[[Array], object]) -> None:
         super().__init__()
         self.on_draw = on_draw
-        self.ink = np.zeros((SIDE, SIDE), np.float32)
+        self.ink: Array = np.zeros((SIDE, SIDE), np.float32)
         self.on_msg(self._hear)
 
     def _hear(self, widget: object, event: dict[str, Any], buffers: Sequence[bytes]) -> None:

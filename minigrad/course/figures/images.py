@@ -1,0 +1,47 @@
+"""Figures for the chapters on convolution and pooling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from minigrad.graph import Array
+from minigrad.show.number_grid import draw_numbers
+from minigrad.show.widgets.convolution import ConvolutionWindow
+from minigrad.show.widgets.digit_pad import DigitPad
+
+__all__ = ["ConvolutionWindow", "DigitPad", "show_images", "show_numbers"]
+
+
+def show_images(images: Mapping[str, Array], size: float = 2.6) -> None:
+    """Draw named images in a row: (3, H, W) in colour, and (H, W) in grey.
+
+    An image with negative values is red where it is positive and blue where it is negative.
+    """
+    figsize = (size * len(images), size + 0.3)
+    _, row = plt.subplots(1, len(images), figsize=figsize, layout="constrained", squeeze=False)
+    for axes, (title, image) in zip(row.flat, images.items(), strict=True):
+        if image.ndim == 3:
+            axes.imshow(image.transpose(1, 2, 0).clip(0, 1))
+        else:
+            limit = np.percentile(np.abs(image), 99.5) or 1  # a few glints shouldn't dim the rest
+            cmap, lowest = ("RdBu_r", -limit) if image.min() < 0 else ("gray", 0)
+            axes.imshow(image, cmap=cmap, vmin=lowest, vmax=limit, interpolation="nearest")
+        axes.set(xticks=[], yticks=[])
+        axes.set_title(f"{title}\n{image.shape[-2]} × {image.shape[-1]}", fontsize=10)
+    plt.show()
+
+
+def show_numbers(arrays: Mapping[str, Array]) -> None:
+    """Draw named small arrays in a row, with their numbers. Leading axes of size 1 are dropped."""
+    grids: list[Array] = [np.reshape(array, np.shape(array)[-2:]) for array in arrays.values()]
+    widths, height = [grid.shape[1] for grid in grids], max(map(len, grids))
+    figsize = (0.45 * sum(widths) + 0.7 * len(grids), 0.45 * height + 0.5)
+    _, row = plt.subplots(
+        1, len(grids), figsize=figsize, width_ratios=widths, layout="constrained", squeeze=False
+    )
+    for axes, title, grid in zip(row.flat, arrays, grids, strict=True):
+        draw_numbers(axes, grid, title)
+    plt.show()

@@ -13,22 +13,37 @@ from minigrad.nn.module import Module
 from minigrad.nn.parameter import Buffer, Parameter
 from minigrad.ops import count, mean, reshape
 from minigrad.ops.effects import Commit
+from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, clash, fits, product
 
 
+@replaceable
 def moments(x: Node, axes: tuple[int, ...]) -> tuple[Node, Node]:
-    """Return the mean and the variance of `x` over `axes`, which are kept with size 1."""
+    """Return two nodes: the mean of the node `x` over the tuple `axes`, and its variance.
+
+    The variance is the mean of the squared distances from the mean. Both results keep `axes`,
+    with size 1, so that they broadcast against `x`. An axis may be negative.
+    """
     centre = mean(x, axes, keepdims=True)
     return centre, mean((x - centre) ** 2, axes, keepdims=True)
 
 
+@replaceable
 def normalize(x: Node, centre: Node, variance: Node, eps: float) -> Node:
-    """Shift `x` by its mean and divide by its deviation. `eps` keeps the divisor above 0."""
+    """Return a node for `x` less its mean `centre`, divided by its deviation.
+
+    `centre` and `variance` are nodes that broadcast against `x`. The small number `eps` is added
+    to the variance before its root is taken, so that the divisor is never 0.
+    """
     return (x - centre) * (variance + eps) ** -0.5
 
 
+@replaceable
 def running_average(average: Array, latest: Array, momentum: float) -> Array:
-    """Return `average` moved the fraction `momentum` of the way towards `latest`."""
+    """Return `average` moved the fraction `momentum` of the way towards `latest`.
+
+    Both are arrays of the same shape. Leave them as they are, and return a new one.
+    """
     return average + momentum * (latest - average)
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from minigrad import ops
 from minigrad.graph import Node
 from minigrad.nn.module import Module
+from minigrad.ops.effects import random_mask
 from minigrad.ops.pooling import read_window
 from minigrad.ops.windows import PairLike
+from minigrad.replaceable import replaceable
 
 
 class Plain(Module):
@@ -133,6 +135,12 @@ class Dropout(Plain):
         return x * 0 if self.p == 1 else dropout(x, self.p)
 
 
+@replaceable
 def dropout(x: Node, p: float) -> Node:
-    """Zero each element with probability `p`, which is below 1, keeping the expected value."""
-    return x * ops.random_mask(x, 1 - p) / (1 - p)
+    """Return a node for `x` with each element zeroed with probability `p`, which is below 1.
+
+    Scale the others up, so that on average each element keeps its value. `random_mask(x, keep)`
+    is a node shaped like `x`, whose elements are each True with probability `keep`, drawn afresh
+    in every run.
+    """
+    return x * random_mask(x, 1 - p) / (1 - p)

@@ -1,0 +1,382 @@
+"""The exercises on what lets a deep network learn: batch norm, shortcuts and dropout."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import minigrad as mg
+from minigrad import nn
+from minigrad.course.exercises import Chapter
+from minigrad.course.trial import Trial
+from minigrad.executor import Feeds
+from minigrad.graph import Array, Node, Variable
+from minigrad.models import BasicBlock, resnet
+from minigrad.nn import normalization, plain
+from minigrad.ops import mean
+from minigrad.ops.effects import random_mask
+
+chapter = Chapter(
+    "12_going_deep",
+    "Going deep",
+    imports="""import numpy as np
+import minigrad as mg
+from minigrad import nn
+from minigrad.ops import mean, random_mask""",
+)
+
+
+def gradient_sizes(loss: Node, nodes: Sequence[Node], feeds: Feeds) -> list[float]:
+    """Return a list with the size of the gradient of `loss` at each of the `nodes`, in order.
+
+    The size of an array is the root of the mean of its squares. `feeds` holds the values of the
+    graph's variables.
+    """
+    grads = mg.Executor(mg.gradients(loss, nodes)).run(feeds)
+    return [float(np.sqrt(np.mean(grad**2))) for grad in grads]
+
+
+def train_batch_norm() -> object:
+    return nn.BatchNorm1d(2)(np.eye(2))
+
+
+def run_a_block() -> object:
+    return BasicBlock(1, 2)(np.ones((2, 1, 3, 3)))
+
+
+def compare_slopes(trial: Trial, actual: Node, expected: Node, feeds: dict[Any, Array]) -> None:
+    """Stop the check unless two graphs send the same gradient back to each variable."""
+    weights = trial.rng.normal(size=trial.value(expected, feeds).shape)
+    got, wanted = (mg.gradients(y * weights, list(feeds)) for y in (actual, expected))
+    for variable, grad, reference in zip(feeds, got, wanted, strict=True):
+        what = f"The gradient that flows back to `{variable.name}`"
+        trial.compare(trial.value(grad, feeds), trial.value(reference, feeds), what, 1e-4)
+
+
+@chapter.exercise(
+    "gradient_sizes",
+    gradient_sizes,
+    kind="study",
+    minutes=8,
+    hints=[
+        "A gradient is a node. It takes one call to build all of them, and one to run them.",
+        "`mg.gradients(loss, nodes)` returns a list of nodes, and `mg.Executor` accepts a list.",
+        "Run the list of gradients with `feeds`. For each array that comes back, square it, take "
+        "the mean, and then the square root.",
+    ],
+)
+def measuring(trial: Trial) -> None:
+    """Gradients at leaves and at inner nodes are measured, whatever their signs and shapes."""
+    x = Variable("x")
+    doubled = 2 * x
+    loss = mg.sum(doubled * doubled) / 2
+    trial.compare(trial.call(loss, [doubled], {x: np.array([0.5, -3.5])}), [5.0])
+    for shape in [(3,), (2, 5)]:
+        case = (mg.sum(mg.sin(loss / 9 + x)), [x, loss, doubled], {x: trial.rng.normal(size=shape)})
+        trial.compare(trial.call(*case), gradient_sizes(*case))
+
+
+@measuring.mistake("that is the gradient's length, which grows with the layer. Take a mean.")
+def sums_squares(loss: Node, nodes: Sequence[Node], feeds: Feeds) -> list[Any]:
+    return [np.linalg.norm(grad) for grad in mg.Executor(mg.gradients(loss, nodes)).run(feeds)]
+
+
+@measuring.mistake("in a plain mean, positive and negative slopes cancel. Square them first.")
+def lets_signs_cancel(loss: Node, nodes: Sequence[Node], feeds: Feeds) -> list[Any]:
+    return [grad.mean() for grad in mg.Executor(mg.gradients(loss, nodes)).run(feeds)]
+
+
+@measuring.mistake("that is the mean of the squares. Take its root.")
+def forgets_the_root(loss: Node, nodes: Sequence[Node], feeds: Feeds) -> list[Any]:
+    return [np.mean(grad**2) for grad in mg.Executor(mg.gradients(loss, nodes)).run(feeds)]
+
+
+@chapter.exercise(
+    "moments",
+    normalization.moments,
+    kind="builder",
+    minutes=8,
+    hints=[
+        "`x` is a node, so build with `mean`, which takes the same arguments as `np.mean`.",
+        "`keepdims=True` leaves an axis of size 1 where each averaged axis was. Then `x` less its "
+        "mean has the shape of `x`.",
+        "Take the mean over `axes`, keeping them. Subtract it from `x`, square, and take the mean "
+        "in the same way again. Return both.",
+    ],
+    use=train_batch_norm,
+)
+def averaging(trial: Trial) -> None:
+    """Both moments are right for rows, images and negative axes, and far from zero as well."""
+    x = Variable("x")
+    cases = [
+        (np.array([[1.0, 10.0], [5.0, 30.0]]), (0,)),
+        (trial.rng.normal(size=(2, 3, 2, 2)), (0, 2, 3)),
+        (trial.rng.normal(size=(2, 2, 4)), (-1,)),
+        (np.array([[10_000], [10_001]], np.float32), (0,)),
+    ]
+    for value, axes in cases:
+        pair = trial.call(x, axes)
+        trial.given = {"x": value, "axes": axes}
+        is_pair = isinstance(pair, tuple | list) and len(pair) == 2
+        trial.require(is_pair, "Return two nodes: the mean, then the variance.", actual=pair)
+        centre, variance = (trial.value(node, {x: value}, "Each result") for node in pair)
+        trial.compare(centre, value.mean(axes, keepdims=True), "The mean")
+        trial.compare(variance, value.var(axes, keepdims=True), "The variance")
+
+
+@averaging.mistake("the averaged axes were dropped. Keep them, with `keepdims=True`.")
+def drops_axes(x: Node, axes: tuple[int, ...]) -> tuple[Node, Node]:
+    return mean(x, axes), mg.var(x, axes)
+
+
+@averaging.mistake("the squares were measured from 0. Subtract the mean first.")
+def measures_from_zero(x: Node, axes: tuple[int, ...]) -> tuple[Node, Node]:
+    return mean(x, axes, keepdims=True), mean(x**2, axes, keepdims=True)
+
+
+@averaging.mistake(
+    "the mean of the squares less the square of the mean is right on paper, but in float32 the "
+    "two large numbers round to the same one. Subtract the mean first, then square."
+)
+def cancels(x: Node, axes: tuple[int, ...]) -> tuple[Node, Node]:
+    centre = mean(x, axes, keepdims=True)
+    return centre, mean(x**2, axes, keepdims=True) - centre**2
+
+
+@chapter.exercise(
+    "normalize",
+    normalization.normalize,
+    kind="builder",
+    minutes=5,
+    hints=[
+        "The deviation is the square root of the variance.",
+        "`mg.sqrt` takes the root of a node, and so does `** 0.5`. `eps` goes inside it.",
+        "Subtract `centre` from `x`, in brackets, and divide by the root of `variance + eps`.",
+    ],
+    use=train_batch_norm,
+)
+def standardizing(trial: Trial) -> None:
+    """Values and gradients are right, for a channel that never varies too."""
+    nodes = x, centre, variance = Variable("x"), Variable("centre"), Variable("variance")
+    images = trial.rng.normal(size=(2, 3, 2, 2))
+    cases = [
+        ([1.0, 5.0], [3.0], [4.0], 0.0),
+        ([7.0, 7.0], [7.0], [0.0], 1e-5),
+        ([1.0, 5.0], [3.0], [4.0], 12.0),
+        (images, images[:1, :, :1, :1], trial.rng.uniform(1, 2, (1, 3, 1, 1)), 1e-5),
+    ]
+    results = []
+    for *values, eps in cases:
+        feeds = {node: np.array(value) for node, value in zip(nodes, values, strict=True)}
+        results = [trial.call(*nodes, eps), (x - centre) / mg.sqrt(variance + eps)]
+        trial.compare_graphs(results[0], results[1], feeds)
+    compare_slopes(trial, results[0], results[1], feeds)
+
+
+@standardizing.mistake("you divided by the variance. The deviation is its square root.")
+def divides_by_variance(x: Node, centre: Node, variance: Node, eps: float) -> Node:
+    return (x - centre) / (variance + eps)
+
+
+@standardizing.mistake("without `eps`, a channel that never varies gives 0 / 0.")
+def has_no_eps(x: Node, centre: Node, variance: Node, eps: float) -> Node:
+    return (x - centre) / mg.sqrt(variance)
+
+
+@standardizing.mistake("`eps` was added after the root. Add it to the variance.")
+def adds_eps_late(x: Node, centre: Node, variance: Node, eps: float) -> Node:
+    return (x - centre) / (mg.sqrt(variance) + eps)
+
+
+@chapter.exercise(
+    "running_average",
+    normalization.running_average,
+    kind="kernel",
+    minutes=5,
+    hints=[
+        "A momentum of 0 should give `average`, and a momentum of 1 should give `latest`.",
+        "The whole way from one to the other is `latest - average`.",
+        "Return `average` plus `momentum` times that difference.",
+    ],
+    use=train_batch_norm,
+)
+def remembering(trial: Trial) -> None:
+    """The average moves by the right fraction, from none of the way to all of it."""
+    trial.compare(trial.call(np.array([10.0]), np.array([20.0]), 0.1), np.array([11.0]))
+    for momentum in (0.0, 1.0, trial.rng.uniform()):
+        average, latest = trial.rng.normal(size=(2, 4))
+        expected = normalization.running_average(average, latest, momentum)
+        trial.compare(trial.call(average, latest, momentum), expected)
+
+
+@remembering.mistake("here `momentum` is the share of the new value, unlike an optimiser's.")
+def swaps_shares(average: Array, latest: Array, momentum: float) -> Array:
+    return momentum * average + (1 - momentum) * latest
+
+
+@remembering.mistake("the old average kept its full weight, so this is a sum that grows for ever.")
+def never_forgets(average: Array, latest: Array, momentum: float) -> Array:
+    return average + momentum * latest
+
+
+@chapter.exercise(
+    "residual_block",
+    BasicBlock.forward,
+    kind="builder",
+    minutes=8,
+    hints=[
+        "Each layer is called like a function, as in `self.conv1(x)`.",
+        "You need `x` twice, so give the branch a name of its own and leave `x` as it is.",
+        "Send `x` through the five layers of the branch. Add `self.downsample(x)`, and return "
+        "`self.act2` of the sum.",
+    ],
+    use=run_a_block,
+)
+def rejoining(trial: Trial) -> None:
+    """Blocks that keep their shape and blocks that change it give the right values."""
+    x = Variable("x")
+    for sizes in [(1, 1, 1), (2, 2, 1), (2, 3, 1), (2, 4, 2)]:
+        block, value = BasicBlock(*sizes), trial.rng.normal(size=(2, sizes[0], 4, 4))
+        if sizes[0] == 1:
+            block.conv1.weight.data, block.conv2.weight.data = np.ones((2, 1, 1, 3, 3))
+            value = np.array([[[[-3.0, 1.0, 4.0, -1.0]]]])
+        else:
+            for norm in (block.bn1, block.bn2):
+                norm.weight.data, norm.bias.data = trial.rng.uniform(0.5, 2, (2, sizes[1]))
+        result = trial.call(block, x)
+        trial.given = {"self": block, "x": value}
+        trial.compare(
+            trial.value(result, {x: value}), trial.value(block(x), {x: value}), tolerance=1e-4
+        )
+
+
+def branch_of(block: BasicBlock, x: Node) -> Node:
+    return block.bn2(block.conv2(block.act1(block.bn1(block.conv1(x)))))
+
+
+@rejoining.mistake("the input was never added, so this is a plain pair of layers.")
+def has_no_shortcut(self: BasicBlock, x: Node) -> Node:
+    return self.act2(branch_of(self, x))
+
+
+@rejoining.mistake("`act2` comes after the sum. Before it, the branch could never subtract.")
+def rectifies_early(self: BasicBlock, x: Node) -> Node:
+    return self.act2(branch_of(self, x)) + self.downsample(x)
+
+
+@rejoining.mistake("`x` itself has the wrong shape when the block changes it. Use `downsample`.")
+def adds_x_itself(self: BasicBlock, x: Node) -> Node:
+    return self.act2(branch_of(self, x) + x)
+
+
+@chapter.exercise(
+    "shortcut",
+    resnet.shortcut,
+    kind="builder",
+    minutes=8,
+    hints=[
+        "A block can change the shape in two ways. Either of them calls for the convolution.",
+        "`nn.Conv2d(inputs, outputs, kernel_size, stride=..., bias=...)` makes a convolution, and "
+        "`nn.BatchNorm2d` takes the number of channels that it will be given.",
+        "Return `nn.Identity()` if the channels are equal and the stride is 1. Otherwise put a "
+        "convolution of size 1, with the block's stride, and `nn.BatchNorm2d(outputs)` in a row.",
+    ],
+    use=run_a_block,
+)
+def projecting(trial: Trial) -> None:
+    """The shortcut has the block's shape, and just the layers and weights that ResNet's has."""
+    inputs, extra, stride = map(int, trial.rng.integers(2, 4, 3))
+    for case in [(2, 2, 1), (2, 4, 2), (2, 3, 1), (2, 2, 2), (inputs, inputs + extra, stride)]:
+        module, expected = trial.call(*case), resnet.shortcut(*case)
+        trial.require(isinstance(module, nn.Module), "The result is not a module.", actual=module)
+        images = trial.rng.normal(size=(2, case[0], 5, 6))
+        wanted = expected(images)
+        shape = module(images).shape
+        problem = f"Given images of shape {images.shape}, it returns the wrong shape."
+        trial.require(shape == wanted.shape, problem, wanted.shape, shape)
+        names, wanted_names = (shapes_of(m) for m in (module, expected))
+        trial.require(names == wanted_names, "It holds the wrong weights.", wanted_names, names)
+        module.load_state_dict(expected.state_dict())
+        trial.compare(module(images), wanted, "With the same weights, its output", 1e-4)
+
+
+def shapes_of(module: nn.Module) -> dict[str, tuple[int, ...]]:
+    return {name: parameter.data.shape for name, parameter in module.named_parameters()}
+
+
+def projection(inputs: int, outputs: int, stride: int, bias: bool = False) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, 1, stride=stride, bias=bias)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
+
+
+@projecting.mistake("a stride changes the shape too, even when the channels stay the same.")
+def looks_only_at_channels(inputs: int, outputs: int, stride: int) -> nn.Module:
+    return nn.Identity() if inputs == outputs else projection(inputs, outputs, stride)
+
+
+@projecting.mistake("the number of channels can change while the stride is 1.")
+def looks_only_at_stride(inputs: int, outputs: int, stride: int) -> nn.Module:
+    return nn.Identity() if stride == 1 else projection(inputs, outputs, stride)
+
+
+@projecting.mistake("the convolution needs the block's stride, or its maps are too large to add.")
+def never_strides(inputs: int, outputs: int, stride: int) -> nn.Module:
+    return nn.Identity() if (inputs, stride) == (outputs, 1) else projection(inputs, outputs, 1)
+
+
+@projecting.mistake("batch norm would subtract a bias straight away. Pass `bias=False`.")
+def keeps_the_bias(inputs: int, outputs: int, stride: int) -> nn.Module:
+    same = (inputs, stride) == (outputs, 1)
+    return nn.Identity() if same else projection(inputs, outputs, stride, bias=True)
+
+
+@chapter.exercise(
+    "dropout",
+    plain.dropout,
+    kind="builder",
+    minutes=8,
+    hints=[
+        "Multiplying by True or False multiplies by 1 or 0. What is the chance of being kept?",
+        "If only the fraction `keep` survives, the average falls by that factor. Undo it.",
+        "Multiply `x` by `random_mask(x, 1 - p)`, and divide by `1 - p`.",
+    ],
+    use=lambda: nn.Dropout()(np.ones(4)),
+)
+def dropping(trial: Trial) -> None:
+    """The right share is dropped, anew in each run; the mean is kept; the gradient follows."""
+    for p in (0.2, 0.75, trial.rng.uniform(0.3, 0.6)):
+        x, value = Variable("x", (100, 100)), trial.rng.uniform(1, 2, (100, 100))
+        y = trial.call(x, p)
+        first, second = trial.value(y, {x: value}), trial.value(y, {x: value})
+        trial.require(first.shape == x.shape, "The shape has changed.", x.shape, first.shape)
+        share = float(np.mean(first == 0))
+        trial.require(abs(share - p) < 0.03, "The wrong share of elements is 0.", p, share)
+        factors, wanted = (first / value)[first != 0], 1 / (1 - p)
+        trial.require(not np.allclose(factors, 1), "The survivors are unchanged.", wanted, 1.0)
+        is_scaled = np.allclose(factors, wanted, rtol=1e-5)
+        trial.require(is_scaled, "The survivors have the wrong scale.", wanted, factors[0])
+        trial.require((first != second).any(), "Two runs dropped the very same elements.")
+        output, slope = mg.Executor([y, *mg.gradients(y, [x])]).run({x: value})
+        trial.compare(slope, output / value, "The gradient", 1e-5)
+
+
+@dropping.mistake("`p` is the chance of being dropped, but the mask takes that of being kept.")
+def keeps_p(x: Node, p: float) -> Node:
+    return x * random_mask(x, p) / (1 - p)
+
+
+@dropping.mistake("without scaling, the next layer gets less in training than in evaluation.")
+def never_scales(x: Node, p: float) -> Node:
+    return x * random_mask(x, 1 - p)
+
+
+@dropping.mistake("you divided by the share that is dropped. Divide by the share that is kept.")
+def divides_by_p(x: Node, p: float) -> Node:
+    return x * random_mask(x, 1 - p) / p
+
+
+@dropping.mistake("a mask from NumPy is drawn once and becomes a constant. Use `random_mask`.")
+def draws_once(x: Node, p: float) -> Node:
+    return x * (np.random.default_rng(0).random(x.shape) >= p) / (1 - p)  # type: ignore[arg-type]

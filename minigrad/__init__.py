@@ -12,7 +12,7 @@ from minigrad.graph import Node, Op, Variable, constant, program
 from minigrad.ops import *  # noqa: F403
 from minigrad.rng import manual_seed
 from minigrad.shapes import ShapeError
-from minigrad.train import TrainStep, accuracy, evaluate, fit, predict
+from minigrad.train import TrainStep, accuracy, evaluate, fit, predict, review
 
 __version__ = "0.1.0"
 

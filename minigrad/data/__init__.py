@@ -1,13 +1,25 @@
 """Data sets, pictures and batches. Images are float32, channels first, from 0 to 1."""
 
+from minigrad.data.augmenting import augment
 from minigrad.data.batching import batches
 from minigrad.data.datasets import FASHION_CLASSES, digits, fashion_mnist, mnist
 from minigrad.data.handwriting import as_digit
 from minigrad.data.idx import read_idx
 from minigrad.data.pictures import image_folder, load_image
 from minigrad.data.sample_photos import photo
+from minigrad.data.splitting import split_by_class
 
 __all__ = [
-    "FASHION_CLASSES", "as_digit", "batches", "digits", "fashion_mnist", "image_folder",
-    "load_image", "mnist", "photo", "read_idx",
+    "FASHION_CLASSES",
+    "as_digit",
+    "augment",
+    "batches",
+    "digits",
+    "fashion_mnist",
+    "image_folder",
+    "load_image",
+    "mnist",
+    "photo",
+    "read_idx",
+    "split_by_class",
 ]  # fmt: skip

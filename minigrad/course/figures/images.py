@@ -37,11 +37,14 @@ def show_images(images: Mapping[str, Array], size: float = 2.6) -> None:
 def show_numbers(arrays: Mapping[str, Array]) -> None:
     """Draw named small arrays in a row, with their numbers. Leading axes of size 1 are dropped."""
     grids: list[Array] = [np.reshape(array, np.shape(array)[-2:]) for array in arrays.values()]
-    widths, height = [grid.shape[1] for grid in grids], max(map(len, grids))
-    figsize = (0.45 * sum(widths) + 0.7 * len(grids), 0.45 * height + 0.5)
-    _, row = plt.subplots(
-        1, len(grids), figsize=figsize, width_ratios=widths, layout="constrained", squeeze=False
-    )
-    for axes, title, grid in zip(row.flat, arrays, grids, strict=True):
-        draw_numbers(axes, grid, title)
+    cell, gap = 0.45, 0.5  # inches
+    width = sum(cell * grid.shape[1] + gap for grid in grids)
+    height = cell * max(map(len, grids)) + gap
+    figure, left = plt.figure(figsize=(width, height)), gap / 2
+    for title, grid in zip(arrays, grids, strict=True):
+        tall, wide = cell * np.array(grid.shape)
+        bottom = (height - tall) / 2 - gap / 4
+        box = (left / width, bottom / height, wide / width, tall / height)
+        draw_numbers(figure.add_axes(box), grid, title)
+        left += wide + gap
     plt.show()

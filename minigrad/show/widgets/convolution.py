@@ -92,7 +92,7 @@ class ConvolutionWindow(Board):
             " + ".join(f"{factor(w)}×{factor(x)}" for w, x in zip(weights, pixels, strict=True))
             for weights, pixels in zip(self.weights, self.windows[..., row, column], strict=True)
         ]
-        return "  " + "\n+ ".join(lines) + f"\n= {short(self.output[row, column])}"
+        return "= " + "\n+ ".join(lines) + f"\n= {short(self.output[row, column])}"
 
     def draw(self) -> None:
         """Draw the image, the kernel and the output side by side, over the arithmetic."""
@@ -111,7 +111,7 @@ class ConvolutionWindow(Board):
         draw_numbers(output, self.output, title, fontsize)
         outline(output, row, column, 1, 1)
         figure.text(
-            0.27, 0.22, f"output[{row}, {column}] =", family="monospace", va="top", ha="right"
+            0.27, 0.22, f"output[{row}, {column}]", family="monospace", va="top", ha="right"
         )
         figure.text(0.28, 0.22, self.arithmetic(), family="monospace", va="top")
         self.canvas.picture = png_of(figure)

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from minigrad import nn
+
+
+def test_every_misfit_is_listed_and_nothing_is_loaded():
+    model = nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 1))
+    before = model.state_dict()
+    saved = {"0.weight": np.ones((3, 2)), "0.bias": "text", "1.weight": np.ones((3, 1)), "x": 1}
+    with pytest.raises(ValueError) as caught:
+        model.load_state_dict(saved)
+    problems = [line.split()[:5] for line in str(caught.value).splitlines()[1:]]
+    assert problems == [
+        ["not", "an", "array", "of", "numbers:"],
+        ["missing:", "1.bias"],
+        ["unexpected:", "x"],
+        ["wrong", "shape:", "1.weight", "is", "(3,"],
+    ]
+    np.testing.assert_equal(model.state_dict(), before)
+
+
+def test_a_lax_load_passes_over_names_but_not_over_shapes():
+    layer = nn.Linear(2, 1)
+    layer.load_state_dict({"bias": [7], "x": 1}, strict=False)
+    assert layer.bias.data == [7]
+    with pytest.raises(ValueError, match="wrong shape: bias"):
+        layer.load_state_dict({"bias": [7, 8]}, strict=False)
+
+
+def test_lazy_layers_take_only_their_unknown_sizes_from_a_checkpoint():
+    images = np.random.default_rng(0).normal(5, 3, (6, 2, 3, 4))
+    source = nn.Sequential(nn.Standardize(images), nn.Linear(4, 2))
+    lazy = nn.Sequential(nn.Standardize(), nn.Linear(None, 2))
+    with pytest.raises(ValueError, match=r"the model needs \(2, None\)"):
+        lazy.load_state_dict(source.state_dict() | {"1.weight": np.ones((3, 4))})
+    lazy.load_state_dict(source.state_dict())
+    np.testing.assert_array_equal(lazy(images), source(images))
+    np.testing.assert_allclose(lazy[0](images).std(axis=(0, 2, 3)), 1, rtol=1e-5)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 import minigrad as mg
@@ -91,7 +93,7 @@ def check_pooling(trial: Trial, kind: type[Pooling], *more: tuple[Pooling, Array
 )
 def maxima(trial: Trial) -> None:
     """The largest pixel wins, padding never does, NaN shows, and no loop visits each window."""
-    very_negative = (MaxPool2d(*PADDED), np.full((1, 1, 2, 2), -1e300))
+    very_negative = (MaxPool2d(*PADDED), np.full((1, 1, 2, 2), -1e30))
     spoilt = (MaxPool2d(*TWO_BY_TWO), np.where(BLOCKS == 3, np.nan, BLOCKS))
     check_pooling(trial, MaxPool2d, very_negative, spoilt)
 
@@ -99,6 +101,11 @@ def maxima(trial: Trial) -> None:
 @maxima.mistake("a border of zeros beats negative pixels. Pad with a value that can never win.")
 def pads_with_zero(self: Pooling, images: Array) -> Array:
     return self.windows(images, 0).max(axis=(2, 3))
+
+
+@maxima.mistake("a very negative border still beats some pixels. Only `-np.inf` beats none.")
+def pads_with_little(self: Pooling, images: Array) -> Array:
+    return self.windows(images, -1e9).max(axis=(2, 3))
 
 
 @maxima.mistake("the last two axes go from window to window. Axes 2 and 3 run within one.")
@@ -360,9 +367,10 @@ def network(trial: Trial) -> None:
     """It has LeNet's layers and sizes, and with the same weights it gives the same scores."""
     model, expected = trial.call(), lenet()
     trial.require(isinstance(model, nn.Sequential), "The result should be an `nn.Sequential`.")
-    kinds, wanted_kinds = layers_of(model), layers_of(expected)
-    problem = f"The layers are not the right ones. Yours end with {', '.join(kinds[-2:])}."
-    trial.require(kinds == wanted_kinds, problem, expected, model)
+    kinds = itertools.zip_longest(layers_of(model), layers_of(expected), fillvalue="absent")
+    for position, (kind, right) in enumerate(kinds):
+        problem = f"Layer {position}, counting from 0, is {kind}, but should be {right}."
+        trial.require(kind == right, problem, expected, model)
     images = trial.rng.random((2, 1, 28, 28), np.float32)
     for position, (layer, wanted) in enumerate(zip(model, expected, strict=True)):
         shapes = [[parameter.shape for parameter in each.parameters()] for each in (layer, wanted)]
@@ -392,6 +400,11 @@ def lenet_with(channels: int = 6, features: int = 256) -> nn.Sequential:
 )
 def ends_in_softmax() -> nn.Sequential:
     return nn.Sequential(*lenet_with(), nn.Softmax(1))
+
+
+@network.mistake("the last layer takes no ReLU. A score must be free to go below zero.")
+def ends_in_relu() -> nn.Sequential:
+    return nn.Sequential(*lenet_with(), nn.ReLU())
 
 
 @network.mistake(

@@ -37,6 +37,7 @@ function render({ model, el }) {
   model.on("change:picture", paint);
   model.on("change:width", paint);
   paint();
+  return () => URL.revokeObjectURL(image.src);
 }
 
 export default { render };

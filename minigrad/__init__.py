@@ -10,6 +10,7 @@ from minigrad.executor import Executor
 from minigrad.formulas import formula
 from minigrad.graph import Node, Op, Variable, constant, program
 from minigrad.ops import *  # noqa: F403
+from minigrad.plan import prepare
 from minigrad.rng import manual_seed
 from minigrad.shapes import ShapeError
 from minigrad.train import TrainStep, accuracy, evaluate, fit, predict, review

@@ -170,8 +170,7 @@ def compute(node: Node, inputs: Sequence[Array], precision: DType) -> Array:
     except ShapeError as error:
         raise ShapeError(f"{error}\n{whereabouts(node)}") from None
     except Exception as error:
-        shapes = " and ".join(str(value.shape) for value in inputs)
-        error.add_note(f"{node.name} was running on shapes {shapes}. {whereabouts(node)}")
+        error.add_note(running_note(node, inputs))
         raise
     return result.astype(precision, copy=False) if result.dtype.kind == "f" else result
 
@@ -182,6 +181,12 @@ def commit(values: Mapping[Node, Array]) -> None:
         for node in values:
             if isinstance(node.op, Commit) and all(source in values for source in node.inputs):
                 node.op.update(*(values[source] for source in node.inputs[1:]))
+
+
+def running_note(node: Node, inputs: Sequence[Array]) -> str:
+    """Say what was running when an op failed."""
+    shapes = " and ".join(str(value.shape) for value in inputs)
+    return f"{node.name} was running on shapes {shapes}. {whereabouts(node)}"
 
 
 def whereabouts(node: Node) -> str:

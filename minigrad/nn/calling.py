@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Variable, as_array
+from minigrad.plan.cache import Programs, run_traced
 from minigrad.precision import DType
+
+# Models of the same structure share a program: it holds no weights of its own.
+PREDICTIONS = Programs()
 
 
 class Scope:
@@ -92,5 +95,7 @@ def run_on_arrays(
     result, feeds = trace(module, args, kwargs, dtype)
     outputs: list[Node] = []
     map_nodes(outputs.append, result)
-    arrays = iter(Executor(outputs).run(feeds))
+    results, commit = run_traced(PREDICTIONS, outputs, feeds)
+    commit()
+    arrays = iter(results)
     return map_nodes(lambda _: next(arrays), result)

@@ -10,14 +10,16 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from minigrad.autodiff import reached_gradients
-from minigrad.executor import Executor, commit, first_non_finite, whereabouts
+from minigrad import rng
+from minigrad.executor import Executor, first_non_finite, whereabouts
 from minigrad.graph import Array, Node, toposort
 from minigrad.nn import Module, Parameter
 from minigrad.nn.calling import placeholder
 from minigrad.ops import ones_like
 from minigrad.ops.effects import is_quiet
 from minigrad.optim import Optimizer, clip_grad_norm_
+from minigrad.plan.cache import Programs
+from minigrad.plan.training import loss_and_gradients
 from minigrad.shapes import ShapeError
 
 Loss = Callable[..., Node]
@@ -47,6 +49,8 @@ class TrainStep:
     ) -> None:
         self.model, self.loss, self.optimizer, self.clip_norm = model, loss, optimizer, clip_norm
         self.number = next(self.numbers)
+        self.programs = Programs()
+        self.learners: list[Parameter] = []
 
     def __call__(self, *inputs_then_targets: Any) -> float:
         with self.at_work():
@@ -86,26 +90,27 @@ class TrainStep:
 
     def fill_gradients(self, loss: Node, feeds: dict[Node, Array]) -> float:
         """Compute the loss, and give each parameter that it depends on its gradient."""
-        learning = [n for n in toposort([loss]) if isinstance(n, Parameter) and n.requires_grad]
-        found = reached_gradients(loss, list(learning), ones_like(loss))
-        grads = {parameter: found[parameter] for parameter in learning if parameter in found}
+        for parameter in [*self.optimizer.parameters, *self.learners]:
+            parameter.grad = None
+        randomness = rng.generator().bit_generator.state
+        with np.errstate(all="ignore"):
+            value, grads, commit = loss_and_gradients(self.programs, loss, feeds)
+            if not math.isfinite(value):
+                rng.generator().bit_generator.state = randomness  # to meet the same dropout again
+                explain_non_finite(value, Executor(loss).values(feeds), loss)
         if grads.keys().isdisjoint(self.optimizer.parameters):
             raise ValueError(
                 "The loss depends on none of the optimiser's parameters, or they are all frozen. "
                 "If you built the model again, build the optimiser again too."
             )
-        with np.errstate(all="ignore"):
-            values = Executor([loss, *grads.values()]).values(feeds)
-        if not math.isfinite(values[loss].item()):
-            explain_non_finite(values, loss)
-        commit(values)
-        self.optimizer.zero_grad()
+        commit()
+        self.learners = list(grads)
         for parameter, grad in grads.items():
-            parameter.grad = values[grad]
-        return float(values[loss].item())
+            parameter.lend_grad(grad)
+        return float(value)
 
 
-def explain_non_finite(values: dict[Node, Array], loss: Node) -> NoReturn:
+def explain_non_finite(value: float, values: dict[Node, Array], loss: Node) -> NoReturn:
     """Raise an error that names the node at which the loss went wrong."""
     node = first_non_finite(values, loss)
     if isinstance(node, Parameter):
@@ -120,4 +125,4 @@ def explain_non_finite(values: dict[Node, Array], loss: Node) -> NoReturn:
             f"It began at a {node.name} node. {whereabouts(node)}\n"
             "If the loss was growing, lower the learning rate."
         )
-    raise FloatingPointError(f"The loss is {values[loss].item()}, so no step was taken.\n{cause}")
+    raise FloatingPointError(f"The loss is {value}, so no step was taken.\n{cause}")

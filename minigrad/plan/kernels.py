@@ -1,0 +1,261 @@
+"""The NumPy calls for each op, other than those that slide a window.
+
+A lowering gets the recorder, the node and an array for each input. It notes its calls, and
+returns the array that will hold the result: a view of an input, if no work is needed.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minigrad import rng
+from minigrad.executor import read_only, running_note
+from minigrad.graph import Array, Node, Op, as_array
+from minigrad.ops import activations, arithmetic, functions
+from minigrad.ops.broadcasting import BroadcastTo
+from minigrad.ops.effects import Identity, RandomMask
+from minigrad.ops.indexing import Index, Scatter, fill_in
+from minigrad.ops.joining import Concatenate
+from minigrad.ops.losses import Probabilities, check_labels
+from minigrad.ops.products import Matmul, swapped
+from minigrad.ops.reductions import Max, Sum
+from minigrad.ops.reshaping import Reshape, Transpose
+from minigrad.plan.primitives import Cast, Dot, Opaque, Total, sizes
+from minigrad.plan.recorder import Recorder, is_packed, memory_order, reshaped
+from minigrad.shapes import axes_of
+
+Lowering = Callable[..., Array]
+LOWERINGS: dict[type[Op], Lowering] = {}
+
+UFUNCS: dict[type[Op], Any] = {
+    arithmetic.Add: np.add,
+    arithmetic.Subtract: np.subtract,
+    arithmetic.Multiply: np.multiply,
+    arithmetic.Divide: np.divide,
+    arithmetic.Negate: np.negative,
+    arithmetic.Power: np.power,
+    arithmetic.Exp: np.exp,
+    arithmetic.Log: np.log,
+    arithmetic.Less: np.less,
+    arithmetic.LessEqual: np.less_equal,
+    arithmetic.Greater: np.greater,
+    arithmetic.GreaterEqual: np.greater_equal,
+    arithmetic.Equal: np.equal,
+    functions.Sqrt: np.sqrt,
+    functions.Abs: np.abs,
+    functions.Sin: np.sin,
+    functions.Cos: np.cos,
+    functions.Tanh: np.tanh,
+    functions.Maximum: np.maximum,
+    functions.Minimum: np.minimum,
+    activations.Relu: np.maximum,
+    activations.Softplus: np.logaddexp,
+    arithmetic.FixedPower: np.power,
+}
+
+
+class ResultChanged(Exception):
+    """An op gave another shape or type than when the plan was made: it depends on the values."""
+
+
+def lowers(*kinds: type[Op]) -> Callable[[Lowering], Lowering]:
+    """Enter the decorated function as the lowering for these kinds of op."""
+
+    def enter(lowering: Lowering) -> Lowering:
+        LOWERINGS.update(dict.fromkeys(kinds, lowering))
+        return lowering
+
+    return enter
+
+
+@lowers(Opaque)
+def by_forward(record: Recorder, node: Node, *inputs: Array) -> Array:
+    """Call the op's own `forward`. This serves any op that has no lowering, but it allocates."""
+    if isinstance(node.op, Identity):
+        record.call(node.op.forward, *inputs)
+        return inputs[0]
+    out = record.new(sizes(node))
+    record.call(forward_into, node, out, *inputs)
+    return out
+
+
+def forward_into(node: Node, out: Array, *inputs: Array) -> None:
+    """Run a node's `forward`, and copy its result into the plan's own memory."""
+    op = node.op.op if isinstance(node.op, Opaque) else node.op
+    try:
+        result = as_array(op.forward(*map(read_only, inputs)))
+    except Exception as error:
+        error.add_note(running_note(node, inputs))
+        raise
+    if result.shape != out.shape or not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise ResultChanged
+    np.copyto(out, result)
+
+
+def result_for(record: Recorder, node: Node, inputs: tuple[Array, ...]) -> Array:
+    """Return room for an elementwise result, laid out as an input is, or in that very input."""
+    shape = sizes(node)
+    full = [x for x in inputs if x.shape == shape and 0 not in x.strides]
+    if record.wants_batch_last:
+        full.sort(key=lambda x: abs(x.strides[0]))
+    order = memory_order(full[0]) if full else None
+    for x in record.spare:
+        if x.shape == shape and x.dtype == record.dtype and memory_order(x) == order and is_packed(x):
+            return x
+    return record.new(shape, order=order)
+
+
+@lowers(*UFUNCS)
+def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
+    out = result_for(record, node, inputs)
+    if isinstance(node.op, activations.Relu | activations.Softplus | arithmetic.FixedPower):
+        inputs += (np.array(getattr(node.op, "exponent", 0), out.dtype),)
+    record.call(UFUNCS[type(node.op)], *inputs, out=out)
+    return out
+
+
+@lowers(Total)
+def total(record: Recorder, node: Node, first: Array, *others: Array) -> Array:
+    record.spare = [x for x in record.spare if x is first]
+    out = result_for(record, node, (first,))
+    for x in others:
+        record.call(np.add, first, x, out=out)
+        first = out
+    return out
+
+
+@lowers(Cast)
+def cast(record: Recorder, node: Node, x: Array) -> Array:
+    if x.dtype == record.dtype:
+        return x
+    out = result_for(record, node, (x,))
+    record.call(np.copyto, out, x, "unsafe")
+    return out
+
+
+@lowers(arithmetic.Where)
+def where(record: Recorder, node: Node, condition: Array, a: Array, b: Array) -> Array:
+    record.spare = []
+    out = result_for(record, node, (a, b, condition))
+    if condition.dtype != bool:
+        condition, numbers = record.new(condition.shape, bool, memory_order(condition)), condition
+        record.call(np.copyto, condition, numbers, "unsafe")
+    record.call(np.copyto, out, b)
+    record.call(np.copyto, out, a, "same_kind", condition)
+    return out
+
+
+@lowers(Transpose, BroadcastTo)
+def view(record: Recorder, node: Node, x: Array) -> Array:
+    return node.op.forward(x)
+
+
+@lowers(Reshape)
+def reshape(record: Recorder, node: Node, x: Array) -> Array:
+    shape = sizes(node)
+    if (result := reshaped(x, shape)) is not None:
+        return result
+    # Leaving the batch axis innermost copies long runs, and a matrix product takes either order.
+    keeps_batch_last = memory_order(x)[-1] == 0 and shape[0] == len(x)
+    return record.copy(x, [*range(1, x.ndim), 0] if keeps_batch_last else None).reshape(shape, copy=False)
+
+
+@lowers(Index)
+def index(record: Recorder, node: Node, x: Array, *indices: Array) -> Array:
+    return by_forward(record, node, x, *indices) if indices else sliced(x, node.op.pattern)
+
+
+def sliced(x: Array, pattern: tuple[Any, ...]) -> Array:
+    """Index with slices and integers. The result is a view, even of a single element."""
+    return x[fill_in(pattern if ... in pattern else (*pattern, ...), ())]
+
+
+@lowers(Scatter)
+def scatter(record: Recorder, node: Node, values: Array, like: Array, *indices: Array) -> Array:
+    if indices:
+        return by_forward(record, node, values, like, *indices)
+    out = record.new(like.shape, order=memory_order(values) if values.ndim == like.ndim else None)
+    record.call(np.ndarray.fill, out, 0)
+    record.call(np.copyto, sliced(out, node.op.pattern), values)
+    return out
+
+
+@lowers(Concatenate)
+def concatenate(record: Recorder, node: Node, *pieces: Array) -> Array:
+    out = record.new(sizes(node), order=memory_order(pieces[0]))
+    record.call(lambda out, *pieces: np.concatenate(pieces, node.op.axis, out), out, *pieces)
+    return out
+
+
+@lowers(RandomMask)
+def random_mask(record: Recorder, node: Node, like: Array) -> Array:
+    draws, out = record.new(like.shape, np.float32), record.new(like.shape)
+    record.call(rng.generator().random, dtype=np.float32, out=draws)
+    record.call(np.less, draws, node.op.keep, out=out)
+    return out
+
+
+@lowers(Probabilities)
+def one_hot(record: Recorder, node: Node, labels: Array, like: Array) -> Array:
+    out, classes = record.new(like.shape), like.shape[node.op.axis]
+    record.call(check_labels, labels, classes, "label")
+    record.call(np.equal, labels[..., None], np.arange(classes), out=np.moveaxis(out, node.op.axis, -1))
+    return out
+
+
+@lowers(Matmul)
+def matmul(record: Recorder, node: Node, a: Array, b: Array) -> Array:
+    a, b = (x if suits_blas(x) else record.copy(x) for x in (a, b))
+    is_transposed = record.wants_batch_last and a.ndim == b.ndim == 2
+    out = record.new(sizes(node), order=[1, 0] if is_transposed else None)
+    record.call(np.matmul, swapped(a, node.op.transpose_a), swapped(b, node.op.transpose_b), out)
+    return out
+
+
+def suits_blas(x: Array) -> bool:
+    """Tell whether a matrix has packed rows or packed columns, as the fast routines need."""
+    return x.itemsize in x.strides[-2:] and min(x.strides[-2:]) > 0
+
+
+@lowers(Max)
+def largest(record: Recorder, node: Node, x: Array) -> Array:
+    out = record.new(sizes(node))
+    record.call(np.maximum.reduce, x, node.op.axis, None, out, node.op.keepdims)
+    return out
+
+
+@lowers(Sum, Dot)
+def summed(record: Recorder, node: Node, x: Array, *other: Array) -> Array:
+    """Sum by products with a vector of ones, which BLAS does much faster than NumPy adds."""
+    axes, order = axes_of(node.op.axis, x.ndim), memory_order(x)
+    x = record.laid_out(x, order)
+    runs = [list(run) for _, run in itertools.groupby(order, lambda axis: axis in axes)]
+    merged = [math.prod(x.shape[axis] for axis in run) for run in runs]
+    is_summed = [run[0] in axes for run in runs]
+    result = x.transpose(order).reshape(merged)
+    if other:
+        partner = record.laid_out(other[0], order).transpose(order).reshape(merged)
+        out = record.new(merged[:-1] if is_summed[-1] else merged)
+        record.call(np.vecdot if is_summed[-1] else np.multiply, result, partner, out)
+        result = out
+    for axis in reversed([n for n in range(result.ndim) if is_summed[n]]):
+        result = sum_axis(record, result, axis)
+    kept = [axis for axis in order if axis not in axes]
+    result = result.reshape([x.shape[axis] for axis in kept]).transpose(np.argsort(kept))
+    return np.expand_dims(result, axes) if node.op.keepdims else result
+
+
+def sum_axis(record: Recorder, x: Array, axis: int) -> Array:
+    """Sum one axis of a packed array."""
+    before, length, after = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+    out, ones = record.new(x.shape[:axis] + x.shape[axis + 1 :]), np.ones(length, x.dtype)
+    if after == 1:
+        record.call(np.matmul, x.reshape(before, length), ones, out.reshape(before))
+    else:
+        record.call(np.matmul, ones, x.reshape(before, length, after), out.reshape(before, after))
+    return out

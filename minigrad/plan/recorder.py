@@ -1,0 +1,99 @@
+"""Writing down NumPy calls instead of making them.
+
+Lowering works with real arrays, so that it can slice and transpose as any NumPy code would. But
+they are placeholders with no memory of their own: `buffers.py` moves each to its real place.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.graph import Array
+from minigrad.precision import DType
+
+
+class Call(NamedTuple):
+    """A function and its arguments, to be called at every run."""
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+class Recorder:
+    """Hands out placeholder arrays, and collects the calls of the node that is being lowered."""
+
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self.dtype: DType = np.dtype(np.float64)  # of that node
+        self.spare: list[Array] = []  # inputs that it may overwrite
+        self.wants_batch_last = False
+        self.blocks: dict[int, Array] = {}  # every placeholder's own bytes, by their id
+        self._nowhere = np.empty(0, np.uint8)
+
+    def call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
+        """Note a call."""
+        self.calls.append(Call(function, args, kwargs))
+
+    def new(self, shape: Sequence[int], dtype: Any = None, order: Sequence[int] | None = None) -> Array:
+        """Return a placeholder. `order` lists its axes as they lie in memory, outermost first."""
+        dtype = self.dtype if dtype is None else np.dtype(dtype)
+        nbytes = math.prod(shape) * dtype.itemsize
+        if nbytes > len(self._nowhere):
+            self._nowhere = np.empty(2 * nbytes, np.uint8)  # never touched, so it costs nothing
+        block = np.frombuffer(self._nowhere.data[:nbytes], np.uint8)
+        self.blocks[id(block)] = block
+        if order is None:
+            return np.ndarray(shape, dtype, block)
+        array: Array = np.ndarray([shape[axis] for axis in order], dtype, block)
+        return array.transpose([list(order).index(axis) for axis in range(len(shape))])
+
+    def copy(self, x: Array, order: Sequence[int] | None = None) -> Array:
+        """Return a copy of `x` with its axes in the given order in memory."""
+        result = self.new(x.shape, x.dtype, order)
+        self.call(np.copyto, result, x)
+        return result
+
+    def laid_out(self, x: Array, order: Sequence[int]) -> Array:
+        """Return `x` packed in the given order, with a copy only if it needs one."""
+        return x if x.transpose(order).flags.c_contiguous else self.copy(x, order)
+
+
+def block_of(array: Array) -> Array:
+    """Return the array that owns the memory of a view."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
+def offset_of(array: Array) -> int:
+    """Return how many bytes into its block a view begins."""
+    block = block_of(array)
+    return array.__array_interface__["data"][0] - block.__array_interface__["data"][0] if array.size else 0
+
+
+def restrided(x: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    """Return a view that begins where `x` does. Its elements may overlap."""
+    return np.ndarray(shape, x.dtype, block_of(x), offset_of(x), strides)
+
+
+def memory_order(x: Array) -> list[int]:
+    """List an array's axes as they lie in memory, outermost first."""
+    return sorted(range(x.ndim), key=lambda axis: -abs(x.strides[axis]))
+
+
+def is_packed(x: Array) -> bool:
+    """Tell whether an array's elements fill a stretch of memory, in some order of its axes."""
+    return x.flags.c_contiguous or x.transpose(memory_order(x)).flags.c_contiguous
+
+
+def reshaped(x: Array, shape: Sequence[int]) -> Array | None:
+    """Return a view of `x` in another shape, or None if that would take a copy."""
+    try:
+        return x.reshape(shape, copy=False)
+    except ValueError:
+        return None

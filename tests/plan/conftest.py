@@ -1,0 +1,20 @@
+import pytest
+
+from minigrad.nn.calling import PREDICTIONS
+from minigrad.plan import split, threads, window_kernels
+
+
+@pytest.fixture(params=["as usual", "in shards", "by rows", "on one core"])
+def tuning(request, monkeypatch):
+    """Make small graphs take the paths that large ones do."""
+    PREDICTIONS.kept.clear()
+    if request.param != "as usual":
+        lanes = 1 if request.param == "on one core" else 2
+        monkeypatch.setattr(split, "WORK_PER_LANE", 1)
+        monkeypatch.setattr(split, "WORK_PER_WEIGHT", 0)
+        monkeypatch.setattr(split, "ROWS_PER_SHARD", 2)
+        monkeypatch.setattr(threads, "available", lambda: lanes)
+    if request.param in ("by rows", "on one core"):
+        monkeypatch.setattr(window_kernels, "LEAST_ROW", 1)
+    yield request.param
+    PREDICTIONS.kept.clear()

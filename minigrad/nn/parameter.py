@@ -29,6 +29,11 @@ class State(Stored):
         state._data, state.shape = None, shape
         return state
 
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        # For copy.deepcopy, which would otherwise read `data` even from a parameter that has none.
+        slots = [name for kind in type(self).__mro__ for name in vars(kind).get("__slots__", ())]
+        return None, {name: getattr(self, name) for name in slots if name not in ("data", "__weakref__")}
+
     @property
     def is_filled(self) -> bool:
         """Whether there is data yet. A lazy layer has none until it meets its first input."""

@@ -38,10 +38,13 @@ class Programs:
         self.kept[key] = program
 
 
-def structure(order: Sequence[Node], feeds: Mapping[Node, Array]) -> tuple[Hashable, dict[Node, Array]]:
+def structure(
+    order: Sequence[Node], feeds: Mapping[Node, Array]
+) -> tuple[Hashable, dict[Node, Array]]:
     """Return all that a program depends on, and the value of each leaf."""
-    key: list[Hashable] = [Slot.changes]
-    position, leaves = {}, {}
+    key: list[object] = [Slot.changes]
+    position: dict[Node, int] = {}
+    leaves = {}
     for node in order:
         position[node], op = len(position), node.op
         if op is None:
@@ -50,9 +53,8 @@ def structure(order: Sequence[Node], feeds: Mapping[Node, Array]) -> tuple[Hasha
             value = leaves[node] = node.data if isinstance(node, Stored) else feeds[node]
             key.append((value.shape, value.dtype))
         else:
-            kind = type(op)
-            settings = [node.shape] if is_foreign(kind) else vars(op).values()
-            key.append((kind, *settings, *[position[source] for source in node.inputs]))
+            settings = [node.shape] if is_foreign(op) else vars(op).values()
+            key.append((type(op), *settings, *[position[source] for source in node.inputs]))
     return tuple(key), leaves
 
 

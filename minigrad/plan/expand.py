@@ -13,12 +13,30 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.graph import Constant, Node, Op
-from minigrad.ops import activations, broadcasting, convolution, effects, losses, pooling, products, reductions, reshaping
+from minigrad.ops import (
+    activations,
+    broadcasting,
+    convolution,
+    effects,
+    losses,
+    pooling,
+    products,
+    reductions,
+    reshaping,
+)
 from minigrad.ops.arithmetic import FixedPower
 from minigrad.ops.indexing import INDICES, Index, Scatter
 from minigrad.ops.joining import Cut, Paste
 from minigrad.plan.primitives import (
-    ApplyFilters, Cast, FilterGradient, Pad, Unfold, Unpool, number, size, sizes,
+    ApplyFilters,
+    Cast,
+    FilterGradient,
+    Pad,
+    Unfold,
+    Unpool,
+    number,
+    size,
+    sizes,
 )
 from minigrad.shapes import axes_of
 
@@ -84,7 +102,11 @@ def counted(node: Node, like: Any) -> Node:
 
 @expands(reductions.Mean)
 def scaled_sum(node: Node, x: Node) -> Node | None:
-    return ops.sum(x, node.op.axis, node.op.keepdims) * number(size(node) / size(x)) if size(x) else None
+    return (
+        ops.sum(x, node.op.axis, node.op.keepdims) * number(size(node) / size(x))
+        if size(x)
+        else None
+    )
 
 
 @expands(FixedPower)
@@ -174,7 +196,9 @@ def window_product(kind: Any, node: Node, images: Node, weight: Node, other: Nod
     return kind(node.op.sliding)(Unfold((height, width), node.op.sliding)(images), other)
 
 
-def pool_by_axis(op: pooling.Pooling, images: Node, is_max: bool) -> tuple[Node, list[tuple[Unpool, list[Node]]]]:
+def pool_by_axis(
+    op: pooling.Pooling, images: Node, is_max: bool
+) -> tuple[Node, list[tuple[Unpool, list[Node]]]]:
     """Take the maximum or the sum of each window, along the width and then along the height.
 
     Also returns the op and the masks that undo each of the two. Doing the width first makes

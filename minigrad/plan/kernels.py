@@ -105,7 +105,12 @@ def result_for(record: Recorder, node: Node, inputs: tuple[Array, ...]) -> Array
         full.sort(key=lambda x: abs(x.strides[0]))
     order = memory_order(full[0]) if full else None
     for x in record.spare:
-        if x.shape == shape and x.dtype == record.dtype and memory_order(x) == order and is_packed(x):
+        if (
+            x.shape == shape
+            and x.dtype == record.dtype
+            and memory_order(x) == order
+            and is_packed(x)
+        ):
             return x
     return record.new(shape, order=order)
 
@@ -162,7 +167,9 @@ def reshape(record: Recorder, node: Node, x: Array) -> Array:
         return result
     # Leaving the batch axis innermost copies long runs, and a matrix product takes either order.
     keeps_batch_last = memory_order(x)[-1] == 0 and shape[0] == len(x)
-    return record.copy(x, [*range(1, x.ndim), 0] if keeps_batch_last else None).reshape(shape, copy=False)
+    return record.copy(x, [*range(1, x.ndim), 0] if keeps_batch_last else None).reshape(
+        shape, copy=False
+    )
 
 
 @lowers(Index)
@@ -204,7 +211,9 @@ def random_mask(record: Recorder, node: Node, like: Array) -> Array:
 def one_hot(record: Recorder, node: Node, labels: Array, like: Array) -> Array:
     out, classes = record.new(like.shape), like.shape[node.op.axis]
     record.call(check_labels, labels, classes, "label")
-    record.call(np.equal, labels[..., None], np.arange(classes), out=np.moveaxis(out, node.op.axis, -1))
+    record.call(
+        np.equal, labels[..., None], np.arange(classes), out=np.moveaxis(out, node.op.axis, -1)
+    )
     return out
 
 

@@ -47,16 +47,16 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
     maker: dict[int, int] = {}  # the lane that made each block that steps may write to
     for node, phase in phases.items():
         if isinstance(node, Input | Stored):
-            arrays[node] = node.data if isinstance(node, Stored) else record.new(sizes(node), node.dtype)
+            arrays[node] = (
+                node.data if isinstance(node, Stored) else record.new(sizes(node), node.dtype)
+            )
             continue
         lane, inputs = lane_of.get(node, ALONE), [arrays[source] for source in node.inputs]
         blocks = [id(block_of(x)) for x in inputs]
         record.calls, record.dtype = [], type_of(node, [x.dtype for x in inputs])
         record.wants_batch_last = node in batch_last
-        record.spare = [
-            x for x, block in zip(inputs, blocks, strict=True)
-            if readers[block] == 1 and block in maker and lane in (ALONE, maker[block]) and x.flags.writeable
-        ]  # fmt: skip
+        ours = [b for b in blocks if b in maker and lane in (ALONE, maker[b]) and readers[b] == 1]
+        record.spare = [x for x in inputs if id(block_of(x)) in ours and x.flags.writeable]
         lowering = LOWERINGS.get(type(node.op), by_forward)
         if not all(map(size, (node, *node.inputs))) and type(node.op).forward is not Op.forward:
             lowering = by_forward
@@ -71,20 +71,34 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
     last, finals = 2 * (max(phases.values(), default=0) // 2 + 1), []
     for node in results:
         x, record.calls = arrays[node], []
-        is_own = maker.pop(id(block_of(x)), None) is not None and x.flags.c_contiguous and x.flags.writeable
+        is_own = (
+            maker.pop(id(block_of(x)), None) is not None
+            and x.flags.c_contiguous
+            and x.flags.writeable
+        )
         finals.append(x if is_own else record.copy(x))
         if record.calls:
             steps.append(Step(node, record.calls, last, ALONE))
-    return Lowered(steps, {n: x for n, x in arrays.items() if isinstance(n, Input)}, finals, record.blocks)
+    return Lowered(
+        steps, {n: x for n, x in arrays.items() if isinstance(n, Input)}, finals, record.blocks
+    )
 
 
 def narrowed(node: Node, inputs: list[Array]) -> list[Array]:
     """Give each plain number the type of the floats that it meets, so that it widens nothing."""
-    is_number = [isinstance(s, Constant) and not s.shape and s.data.dtype == FLOAT64 for s in node.inputs]
-    floats = [x.dtype for x, plain in zip(inputs, is_number, strict=True) if not plain and x.dtype.kind == "f"]
+    is_number = [
+        isinstance(s, Constant) and not s.shape and s.data.dtype == FLOAT64 for s in node.inputs
+    ]
+    floats = [
+        x.dtype
+        for x, plain in zip(inputs, is_number, strict=True)
+        if not plain and x.dtype.kind == "f"
+    ]
     if not floats or not isinstance(node.op, Elementwise):
         return inputs
-    return [x.astype(floats[-1]) if plain else x for x, plain in zip(inputs, is_number, strict=True)]
+    return [
+        x.astype(floats[-1]) if plain else x for x, plain in zip(inputs, is_number, strict=True)
+    ]
 
 
 def feeding_windows(order: list[Node]) -> set[Node]:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from minigrad.executor import Executor, Feeds, read_feeds, resolve_feeds
 from minigrad.graph import Array, Constant, Node, Stored
 from minigrad.plan.cache import Programs
@@ -34,7 +32,9 @@ class Plan:
         order, outputs = self.executor.order, self.executor.outputs
         inputs = {node: node.data for node in self.weights} | resolve_feeds(order, feeds)
         key = Slot.changes, *[(node, value.shape, value.dtype) for node, value in inputs.items()]
-        program = self.programs.take(key) or Program(read_feeds(order, outputs, feeds)[0], outputs, inputs)
+        program = self.programs.take(key) or Program(
+            read_feeds(order, outputs, feeds)[0], outputs, inputs
+        )
         return key, program, list(inputs.values())
 
     def run(self, feed_dict: Feeds | None = None) -> Any:
@@ -46,7 +46,7 @@ class Plan:
         return results[0] if self.executor.single else results
 
     def report(self, feed_dict: Feeds | None = None, timed: bool = False) -> Report:
-        """Describe the steps and the memory for some feeds: by default, those it was prepared with."""
+        """Describe the steps and the memory for some feeds: by default, the first example."""
         key, program, values = self.take(self.example if feed_dict is None else feed_dict)
         self.programs.put(key, program)
         return Report.of(program, values if timed else None)

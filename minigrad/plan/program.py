@@ -31,7 +31,9 @@ class Program:
     will be given.
     """
 
-    def __init__(self, order: list[Node], outputs: list[Node], inputs: Mapping[Node, Array]) -> None:
+    def __init__(
+        self, order: list[Node], outputs: list[Node], inputs: Mapping[Node, Array]
+    ) -> None:
         new, effects, commits = specialise(order, inputs)
         statistics = [new[node].inputs[1:] for node in commits]
         wanted = [*(new[node] for node in outputs), *(node for each in statistics for node in each)]
@@ -39,7 +41,11 @@ class Program:
         lane_of = {node: shard % self.lanes for node, shard in shard_of.items()}
         self.phases = schedule(roots, shard_of)
         self.lowered = lower(self.phases, lane_of, roots[len(effects) :])
-        self.opaque = {position: new[node].op for position, node in enumerate(order) if isinstance(new[node].op, Opaque)}
+        self.opaque = {
+            position: new[node].op
+            for position, node in enumerate(order)
+            if isinstance(new[node].op, Opaque)
+        }
         self.is_steady = True
         self.learners: list[int] = []  # in training, the input that each gradient belongs to
 
@@ -51,19 +57,26 @@ class Program:
         self.link(self.lowered)
         results = iter([moved(x, self.memory[id(block_of(x))]) for x in self.lowered.results])
         self.results = [next(results) for _ in outputs]
-        self.commits = [(node.op.update, [next(results) for _ in node.inputs[1:]]) for node in commits]
+        self.commits = [
+            (node.op.update, [next(results) for _ in node.inputs[1:]]) for node in commits
+        ]
 
     def place(self, lowered: Lowered) -> None:
         """Give each placeholder its memory. Lanes run at the same time, so they share none."""
         own = lowered.blocks.keys() - set(self.input_blocks)
-        touched = [[b for call in step.calls for b in blocks_in(call) if b in own] for step in lowered.steps]
+        touched = [
+            [b for call in step.calls for b in blocks_in(call) if b in own]
+            for step in lowered.steps
+        ]
         self.spans = buffers.lifetimes([*touched, [id(block_of(x)) for x in lowered.results]])
         self.sizes: dict[Hashable, int] = {block: lowered.blocks[block].nbytes for block in own}
         self.memory: dict[Hashable, Array] = {}
         self.buffer_of: dict[Hashable, tuple[int, int]] = {}
         self.nbytes = 0
         for lane in range(ALONE, self.lanes):
-            spans = {b: span for b, span in self.spans.items() if lowered.steps[span[0]].lane == lane}
+            spans = {
+                b: span for b, span in self.spans.items() if lowered.steps[span[0]].lane == lane
+            }
             numbers, capacities = buffers.assign(spans, self.sizes)
             memory = buffers.allocate(capacities)
             self.memory |= {block: memory[number] for block, number in numbers.items()}
@@ -84,7 +97,10 @@ class Program:
                     self.readers[block].append(site)
                 if not inputs:
                     site.bind(self.memory)
-        self.jobs = [[functools.partial(threads.in_turn, jobs) for jobs in lanes.values()] for lanes in lists.values()]
+        self.jobs = [
+            [functools.partial(threads.in_turn, jobs) for jobs in lanes.values()]
+            for lanes in lists.values()
+        ]
 
     def bind(self, values: Sequence[Array]) -> None:
         """Point the calls at these arrays. Usually only the data has changed since the last run."""
@@ -175,4 +191,6 @@ def moved(x: Array, memory: Array) -> Array:
 
 def blocks_in(call: Call) -> list[int]:
     """Return the ids of the blocks that a call touches."""
-    return [id(block_of(x)) for x in (*call.args, *call.kwargs.values()) if isinstance(x, np.ndarray)]
+    return [
+        id(block_of(x)) for x in (*call.args, *call.kwargs.values()) if isinstance(x, np.ndarray)
+    ]

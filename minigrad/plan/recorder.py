@@ -39,7 +39,9 @@ class Recorder:
         """Note a call."""
         self.calls.append(Call(function, args, kwargs))
 
-    def new(self, shape: Sequence[int], dtype: Any = None, order: Sequence[int] | None = None) -> Array:
+    def new(
+        self, shape: Sequence[int], dtype: Any = None, order: Sequence[int] | None = None
+    ) -> Array:
         """Return a placeholder. `order` lists its axes as they lie in memory, outermost first."""
         dtype = self.dtype if dtype is None else np.dtype(dtype)
         nbytes = math.prod(shape) * dtype.itemsize
@@ -73,7 +75,11 @@ def block_of(array: Array) -> Array:
 def offset_of(array: Array) -> int:
     """Return how many bytes into its block a view begins."""
     block = block_of(array)
-    return array.__array_interface__["data"][0] - block.__array_interface__["data"][0] if array.size else 0
+    return (
+        array.__array_interface__["data"][0] - block.__array_interface__["data"][0]
+        if array.size
+        else 0
+    )
 
 
 def restrided(x: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:

@@ -51,7 +51,9 @@ class Report:
         names = short_names(program.phases)
         rows = [
             Row(
-                f"copy out {names[step.node]}" if step.phase > program.phases[step.node] else statement(step.node, names),
+                f"copy out {names[step.node]}"
+                if step.phase > program.phases[step.node]
+                else statement(step.node, names),
                 step.node.shape,
                 None if step.lane == ALONE else step.lane,
                 took,
@@ -72,7 +74,10 @@ class Report:
             took = "" if step.seconds is None else f"{step.seconds * 1e6:8.1f} µs  "
             lines.append(f"{number:4}  {took}{step.text:52} {notes}".rstrip())
         buffers = len({life.buffer for life in self.values})
-        lines.append(f"{len(self.steps)} steps; {len(self.values)} values in {buffers} buffers of {self.nbytes:,} bytes in all")
+        lines.append(
+            f"{len(self.steps)} steps; {len(self.values)} values in {buffers} buffers "
+            f"of {self.nbytes:,} bytes in all"
+        )
         return "\n".join(lines)
 
 
@@ -82,7 +87,9 @@ def step_times(program: Program, inputs: Sequence[Array]) -> list[float]:
     program.bind(inputs)
     with looking(), side_by_side() if program.lanes > 1 else nullcontext():
         for _ in range(REPEATS):
-            for number, (step, sites) in enumerate(zip(program.lowered.steps, program.sites, strict=True)):
+            for number, (step, sites) in enumerate(
+                zip(program.lowered.steps, program.sites, strict=True)
+            ):
                 start = time.perf_counter()
                 for site in [] if isinstance(step.node.op, Tap) else sites:
                     site.job()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 from minigrad.graph import Node, Op, toposort
 from minigrad.ops.effects import Commit, Identity, RandomMask, Tap
@@ -54,27 +54,26 @@ def merge_twins(outputs: list[Node]) -> list[Node]:
 
 
 def twin_key(node: Node) -> Hashable:
-    """Return what a node does. A leaf, and a node that may do more than compute, is one of a kind."""
+    """Return what a node does. A leaf, or a node that does more than compute, is unique."""
     if isinstance(node.op, Opaque):
         return node.op.twin_key or node
     is_marker = isinstance(node.op, Identity)  # such as a hook's, which must stay where it is
     return node if node.op is None or is_marker or has_effect(node.op) else op_key(node.op)
 
 
-def op_key(op: Op) -> Hashable:
+def op_key(op: Op) -> Any:
     """Return the kind and the settings of one of the library's own ops."""
     return type(op), *vars(op).values()
 
 
 def has_effect(op: Op) -> bool:
     """Tell whether running an op might do anything besides giving its result."""
-    return isinstance(op, Tap | Commit | RandomMask) or is_foreign(type(op))
+    return isinstance(op, Tap | Commit | RandomMask) or is_foreign(op)
 
 
-@functools.lru_cache(maxsize=512)
-def is_foreign(kind: type[Op]) -> bool:
-    """Tell whether a kind of op is a user's own, of which a plan can assume nothing."""
-    return not kind.__module__.startswith(("minigrad.ops.", "minigrad.nn.", "minigrad.plan."))
+def is_foreign(op: Op) -> bool:
+    """Tell whether an op is a user's own, of which a plan can assume nothing."""
+    return not op.__module__.startswith(("minigrad.ops.", "minigrad.nn.", "minigrad.plan."))
 
 
 def has_replaced_kernel(op: Op) -> bool:

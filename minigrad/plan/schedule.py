@@ -30,5 +30,7 @@ def schedule(outputs: list[Node], shard_of: Mapping[Node, int]) -> dict[Node, in
 def shrinks(node: Node) -> bool:
     """Tell whether a node should run as soon as it can, so that a larger input can be let go."""
     op = getattr(node.op, "op", node.op)
-    is_small = is_mask(node) or isinstance(op, Index) or 2 * size(node) < max(map(size, node.inputs))
+    is_small = (
+        is_mask(node) or isinstance(op, Index) or 2 * size(node) < max(map(size, node.inputs))
+    )
     return is_small and not has_effect(op)

@@ -71,7 +71,10 @@ def fold_constants(node: Node, run: Callable[[Node, list[Array]], Array]) -> Nod
 
 def fold(node: Node) -> Node:
     """Fold small constants. A broadcast is left alone: as a view, it costs nothing."""
-    if not (isinstance(node.op, Elementwise) or is_a(node, Reshape, Transpose)) or size(node) > 2**16:
+    if (
+        not (isinstance(node.op, Elementwise) or is_a(node, Reshape, Transpose))
+        or size(node) > 2**16
+    ):
         return node
     return fold_constants(node, run_now)
 
@@ -165,7 +168,11 @@ def cheaper_sum(node: Node) -> Node:
         return -with_inputs(node, x.inputs)
     if is_a(x, Probabilities) and axes == (x.op.axis,) and x.inputs[0].shape != x.shape:
         return ops.broadcast_to(number(1, x.inputs[1].data.dtype), sizes(node))  # type: ignore[attr-defined]
-    if is_a(x, Multiply) and all(s.shape == x.shape and not is_mask(s) for s in x.inputs) and x.shape:
+    if (
+        is_a(x, Multiply)
+        and all(s.shape == x.shape and not is_mask(s) for s in x.inputs)
+        and x.shape
+    ):
         return Dot(axes, node.op.keepdims)(*x.inputs)
     if is_a(x, Matmul) and x.op == Matmul(True, False) and axes == tuple(range(len(sizes(x)) - 2)):
         a, b = x.inputs

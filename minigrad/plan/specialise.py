@@ -109,14 +109,22 @@ def learn_by_running(
             continue
         waiting.append(node)
         try:
-            shape = node.shape if is_known(node.shape) else result_shape(node.op, [shapes[s] for s in node.inputs])
+            shape = (
+                node.shape
+                if is_known(node.shape)
+                else result_shape(node.op, [shapes[s] for s in node.inputs])
+            )
         except ShapeError as error:
             raise ShapeError(f"{error}\n{whereabouts(node)}") from None
-        if is_foreign(type(node.op)) or not is_known(shape):
+        if is_foreign(node.op) or not is_known(shape):
             with looking(), np.errstate(all="ignore"):
                 for each in waiting:
                     arrays = [values[source] for source in each.inputs]
-                    values[each] = arrays[0] if type(each.op) is Tap else compute(each, arrays, precision[each])
+                    values[each] = (
+                        arrays[0]
+                        if type(each.op) is Tap
+                        else compute(each, arrays, precision[each])
+                    )
             waiting.clear()
             learned[node], shape = values[node], values[node].shape
         shapes[node] = shape

@@ -21,7 +21,17 @@ from minigrad.ops.reductions import Max, Sum
 from minigrad.ops.reshaping import Reshape, Transpose
 from minigrad.plan import threads
 from minigrad.plan.primitives import (
-    ApplyFilters, Dot, FilterGradient, Input, Opaque, Pad, Total, Unfold, Unpool, size, sizes,
+    ApplyFilters,
+    Dot,
+    FilterGradient,
+    Input,
+    Opaque,
+    Pad,
+    Total,
+    Unfold,
+    Unpool,
+    size,
+    sizes,
 )
 from minigrad.plan.rewriting import standing_for, with_inputs
 from minigrad.plan.simplify import is_a
@@ -52,9 +62,13 @@ def choose_counts(order: list[Node], batch: int) -> tuple[int, int]:
     if batch < 2 or any(is_a(node, Opaque) for node in order):
         return 1, 1
     weights = sum(size(node) for node in order if isinstance(node, Input) and not node.is_data)
-    work = sum(size(n) for n in order if n.op and not is_a(n, Reshape, Transpose, BroadcastTo, Index))
+    work = sum(
+        size(n) for n in order if n.op and not is_a(n, Reshape, Transpose, BroadcastTo, Index)
+    )
     # Each shard reads all the weights. Where they outweigh the rest, BLAS's own threads do better.
-    most = min(batch, work // WORK_PER_LANE, work // (WORK_PER_WEIGHT * weights + 1) + 1, MOST_SHARDS)
+    most = min(
+        batch, work // WORK_PER_LANE, work // (WORK_PER_WEIGHT * weights + 1) + 1, MOST_SHARDS
+    )
     lanes = min(threads.available(), most) if most > 1 else 1
     return lanes, max(min(most, batch // ROWS_PER_SHARD) // lanes, 1) * lanes
 
@@ -87,7 +101,9 @@ class Cutter:
     def piece(self, node: Node, shard: int) -> Node:
         """Return the new node with one shard's rows of an old node."""
         if node not in self.pieces:
-            self.pieces[node] = [self.wholes[node][self.rows(node, n)] for n in range(len(self.cuts) - 1)]
+            self.pieces[node] = [
+                self.wholes[node][self.rows(node, n)] for n in range(len(self.cuts) - 1)
+            ]
         return self.pieces[node][shard]
 
     def visit(self, node: Node) -> None:
@@ -110,14 +126,17 @@ class Cutter:
         return all(map(self.has_rows, sources)) and not self.batched.isdisjoint(sources)
 
     def for_each_shard(self, node: Node, cut: Sequence[int]) -> list[Node]:
-        """Apply a node's op once for each shard, with the inputs at the positions `cut` in pieces."""
+        """Apply a node's op to each shard, with the inputs at the positions `cut` in pieces."""
         results = []
         for shard in range(len(self.cuts) - 1):
             op = node.op
             if is_a(node, Reshape, BroadcastTo):
                 rows = self.rows(node, shard)
                 op = type(op)((rows.stop - rows.start, *sizes(node)[1:]))
-            inputs = [self.piece(s, shard) if n in cut else self.whole(s) for n, s in enumerate(node.inputs)]
+            inputs = [
+                self.piece(s, shard) if n in cut else self.whole(s)
+                for n, s in enumerate(node.inputs)
+            ]
             results.append(standing_for(node, Node(op, inputs)))
             self.shard_of[results[-1]] = shard
         return results
@@ -127,7 +146,11 @@ def row_inputs(node: Node) -> Sequence[int]:
     """Return the inputs whose rows each lead to the same rows of the result, and to no others."""
     op, everyone = node.op, range(len(node.inputs))
     rank = len(sizes(node))
-    aligned = [n for n, s in enumerate(node.inputs) if len(sizes(s)) == rank and sizes(s)[0] == sizes(node)[0]]
+    aligned = [
+        n
+        for n, s in enumerate(node.inputs)
+        if len(sizes(s)) == rank and sizes(s)[0] == sizes(node)[0]
+    ]
     if isinstance(op, Elementwise | BroadcastTo):
         return aligned
     if is_a(node, Matmul):
@@ -143,7 +166,13 @@ def row_inputs(node: Node) -> Sequence[int]:
         return everyone if keeps_rows else []
     if is_a(node, ConvImageGradient):
         return [0, 2]
-    return everyone if is_a(node, Reshape, Pad, Unfold, Unpool) else [0] if is_a(node, ApplyFilters) else []
+    return (
+        everyone
+        if is_a(node, Reshape, Pad, Unfold, Unpool)
+        else [0]
+        if is_a(node, ApplyFilters)
+        else []
+    )
 
 
 def summed_inputs(node: Node) -> Sequence[int]:

@@ -32,13 +32,20 @@ def goes_by_rows(windows: Sequence[int], sliding: Sliding) -> bool:
     return batch * columns >= LEAST_ROW and sliding.dilation[0] == 1 and height >= sliding.stride[0]
 
 
-def padded(record: Recorder, x: Array, padding: Sequence[int], fill: float, order: Sequence[int]) -> Array:
+def padded(
+    record: Recorder, x: Array, padding: Sequence[int], fill: float, order: Sequence[int]
+) -> Array:
     """Return images with a border, in the given order in memory."""
     (top, left), (batch, channels, height, width) = padding, x.shape
     if not top and not left:
         return x if x.strides[3] == batch * x.itemsize else record.copy(x, order)
     out = record.new((batch, channels, height + 2 * top, width + 2 * left), order=order)
-    for border in (out[:, :, :top], out[:, :, top + height :], out[..., :left], out[..., left + width :]):
+    for border in (
+        out[:, :, :top],
+        out[:, :, top + height :],
+        out[..., :left],
+        out[..., left + width :],
+    ):
         if border.size:
             record.call(np.ndarray.fill, border, fill)
     record.call(np.copyto, out[:, :, top : top + height, left : left + width], x)
@@ -99,7 +106,9 @@ def apply_filters(record: Recorder, node: Node, windows: Array, weight: Array) -
     by_rows = goes_by_rows(windows.shape, node.op.sliding)
     filters = filter_matrix(record, weight, by_rows)
     out = record.new(sizes(node), order=HCWN if by_rows else CHWN)
-    record.call(np.matmul, filters, window_matrices(windows, by_rows), map_matrices(record, out, by_rows))
+    record.call(
+        np.matmul, filters, window_matrices(windows, by_rows), map_matrices(record, out, by_rows)
+    )
     return out
 
 
@@ -120,7 +129,7 @@ def filter_gradient(record: Recorder, node: Node, windows: Array, grad: Array) -
 def image_gradient(record: Recorder, node: Node, grad: Array, weight: Array, like: Array) -> Array:
     if node.op.groups > 1:
         return by_forward(record, node, grad, weight, like)
-    sliding, (batch, channels, height, width) = node.op.sliding, like.shape
+    sliding, (batch, _, height, width) = node.op.sliding, like.shape
     shape, (top, left) = (batch, *weight.shape[1:], *grad.shape[2:]), sliding.padding
     by_rows = goes_by_rows(shape, sliding)
     if by_rows and sliding.stride[0] == 1 and top < weight.shape[2]:
@@ -132,8 +141,12 @@ def image_gradient(record: Recorder, node: Node, grad: Array, weight: Array, lik
     out = record.new(like.shape, order=HCWN if by_rows else CHWN)
     record.call(np.ndarray.fill, out, 0)
     for i, j in np.ndindex(shares.shape[2:4]):
-        rows, down = inside(i * sliding.dilation[0] - top, sliding.stride[0], shares.shape[4], height)
-        columns, across = inside(j * sliding.dilation[1] - left, sliding.stride[1], shares.shape[5], width)
+        rows, down = inside(
+            i * sliding.dilation[0] - top, sliding.stride[0], shares.shape[4], height
+        )
+        columns, across = inside(
+            j * sliding.dilation[1] - left, sliding.stride[1], shares.shape[5], width
+        )
         pixels = out[:, :, down, across]
         record.call(np.add, pixels, shares[:, :, i, j, rows, columns], pixels)
     return out
@@ -158,7 +171,9 @@ def shares_by_rows(record: Recorder, grad: Array, weight: Array, top: int) -> Ar
     rows = len(maps) - height + 1
     stacks = restrided(maps, (rows, height * filters, maps.shape[2]), maps.strides)
     flipped = record.copy(weight[:, :, ::-1].transpose(3, 1, 2, 0)).reshape(width * channels, -1)
-    shares = record.new((len(grad), channels, 1, width, rows, grad.shape[3]), order=(4, 2, 3, 1, 5, 0))
+    shares = record.new(
+        (len(grad), channels, 1, width, rows, grad.shape[3]), order=(4, 2, 3, 1, 5, 0)
+    )
     record.call(np.matmul, flipped, stacks, window_matrices(shares, True))
     return shares
 

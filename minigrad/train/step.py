@@ -12,10 +12,9 @@ import numpy as np
 
 from minigrad import rng
 from minigrad.executor import Executor, first_non_finite, whereabouts
-from minigrad.graph import Array, Node, toposort
+from minigrad.graph import Array, Node
 from minigrad.nn import Module, Parameter
 from minigrad.nn.calling import placeholder
-from minigrad.ops import ones_like
 from minigrad.ops.effects import is_quiet
 from minigrad.optim import Optimizer, clip_grad_norm_
 from minigrad.plan.cache import Programs

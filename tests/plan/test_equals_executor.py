@@ -72,7 +72,13 @@ def test_random_graphs_over_changing_batch_sizes(seed, tuning):
     rng = np.random.default_rng(seed)
     x, y, w = mg.Variable("x"), mg.Variable("y"), nn.Parameter(rng.normal(size=4))
     nodes = random_tensor_graph(rng, [w, y, x])
-    outputs = [nodes[-1], nodes[rng.integers(3, 17)], x, nodes[-1], *mg.gradients(nodes[-1], [x, w])]
+    outputs = [
+        nodes[-1],
+        nodes[rng.integers(3, 17)],
+        x,
+        nodes[-1],
+        *mg.gradients(nodes[-1], [x, w]),
+    ]
     feeds = [
         {x: rng.normal(size=(n, 4)).astype(dtype), y: rng.integers(-2, 3, (4, n)).T}
         for n, dtype in [(6, np.float32), (1, np.float64), (5, np.float32), (4, np.float64)]
@@ -94,12 +100,22 @@ def random_model(rng):
     for _ in range(2):
         channels = int(rng.integers(1, 5))
         kernel, stride, padding = rng.integers(1, [4, 3, 3]).tolist()
-        layers.append(nn.Conv2d(None, channels, kernel, stride, padding, bias=bool(rng.integers(2))))
-        extras = [nn.BatchNorm2d(channels), Residual(channels), nn.ReLU(), nn.Dropout(0.2), nn.Tanh()]
+        layers.append(
+            nn.Conv2d(None, channels, kernel, stride, padding, bias=bool(rng.integers(2)))
+        )
+        extras = [
+            nn.BatchNorm2d(channels),
+            Residual(channels),
+            nn.ReLU(),
+            nn.Dropout(0.2),
+            nn.Tanh(),
+        ]
         layers += [layer for layer in extras if rng.random() < 0.45]
         pools = [nn.MaxPool2d(2), nn.MaxPool2d(3, 2, 1), nn.AvgPool2d(2, 1, 1), nn.Identity()]
         layers.append(pools[rng.integers(4)])
-    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(None, 6), nn.LayerNorm(6), nn.Linear(6, 3))
+    return nn.Sequential(
+        *layers, nn.Flatten(), nn.Linear(None, 6), nn.LayerNorm(6), nn.Linear(6, 3)
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -120,4 +136,6 @@ def test_random_models_train_and_predict_as_on_the_executor(seed, tuning):
         for ours, theirs, grad in zip(model.parameters(), twin.parameters(), grads, strict=True):
             assert_allclose(ours.grad, grad, atol=1e-8)
             theirs.data -= 0.05 * grad
-    assert_allclose(model.eval()(images), mg.Executor(twin.eval()(mg.constant(images))).run(), atol=1e-8)
+    assert_allclose(
+        model.eval()(images), mg.Executor(twin.eval()(mg.constant(images))).run(), atol=1e-8
+    )

@@ -1,0 +1,98 @@
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from numpy.testing import assert_equal
+
+import minigrad as mg
+from minigrad import checkpoint, nn, optim
+
+X, Y = np.arange(12.0).reshape(4, 3) ** 0.5, [0, 1, 1, 0]
+
+
+def trainer(steps=0, kind=optim.Adam, width=2, **settings):
+    model = nn.Sequential(nn.Linear(None, width), nn.BatchNorm1d(width))
+    step = mg.TrainStep(model, mg.cross_entropy, kind(model.parameters(), **settings))
+    for _ in range(steps):
+        step(X, Y)
+    return step
+
+
+def state_of(step):
+    return step.model.state_dict(), step.optimizer.state_dict()
+
+
+@pytest.fixture
+def path(tmp_path):
+    step = trainer(3)
+    mg.save(tmp_path / "modèle 1.safetensors", step.model, step.optimizer)
+    return tmp_path / "modèle 1.safetensors"
+
+
+@pytest.mark.parametrize("kind", [optim.SGD, optim.AdamW, optim.RMSprop])
+def test_training_resumes_exactly_in_a_model_that_is_still_lazy(tmp_path, kind):
+    first, second = trainer(3, kind, lr=0.05), trainer(0, kind)
+    mg.save(tmp_path / "m", first.model, first.optimizer)
+    mg.load(tmp_path / "m", second.model, second.optimizer)
+    assert [first(X, Y) for _ in range(3)] == [second(X, Y) for _ in range(3)]
+    assert_equal(state_of(first), state_of(second))
+
+
+def test_a_transposed_array_loads_as_it_was(tmp_path):
+    source, target = nn.Linear(4, 3), nn.Linear(4, 3)
+    source.weight.data = X.T
+    mg.save(tmp_path / "m", source)
+    mg.load(tmp_path / "m", target)
+    assert_equal(target.weight.data, X.T.astype(np.float32))
+
+
+def test_a_checkpoint_of_format_1_opens():
+    step = trainer()
+    mg.load(Path(__file__).with_name("stored") / "checkpoint_1.safetensors", step.model, step.optimizer)
+    assert step.model[0].weight.data.shape == (2, 3) and step.model[1].num_batches_tracked.data == 3
+    assert step.optimizer.lr == 0.05 and set(step.optimizer.steps.values()) == {3}
+
+
+DAMAGE = {
+    "is damaged": lambda data: data[: len(data) // 2],
+    "is not a safetensors": lambda data: b"",
+    "or is not a": lambda data: b"<html>Not found</html>",
+    "checksum": lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+    "never unpickles": lambda data: pickle.dumps({"weight": 1}),
+    "didn't write it": lambda data: safetensors.numpy.save({"weight": np.ones(1)}),
+    "upgrade": lambda data: data.replace(b'"minigrad_format":"1"', b'"minigrad_format":"9"'),
+}
+
+
+def assert_refused(path, step, cause):
+    before = state_of(step)
+    with pytest.raises(checkpoint.CheckpointError, match=f"(?s){path.name}.*{cause}"):
+        mg.load(path, step.model, step.optimizer)
+    assert_equal(state_of(step), before)
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_a_damaged_or_foreign_file_is_named_with_its_cause(path, cause):
+    path.write_bytes(DAMAGE[cause](path.read_bytes()))
+    assert_refused(path, trainer(1), cause)
+
+
+def test_a_checkpoint_that_fits_only_in_part_changes_nothing(path):
+    assert_refused(path, trainer(1, width=3), r"0\.weight")
+    assert_refused(path, trainer(1, optim.SGD), "saved with Adam")
+    mg.save(path, trainer(2).model)
+    assert_refused(path, trainer(1), "no optimiser")
+
+
+def test_a_save_that_is_cut_short_leaves_the_old_file_whole(path, monkeypatch):
+    def interrupt(file):
+        raise KeyboardInterrupt
+
+    before = path.read_bytes()
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        mg.save(path, trainer(1).model)
+    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]

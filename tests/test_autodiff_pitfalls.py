@@ -41,7 +41,11 @@ def add_ones(x):
 
 VALUES = {
     "shared node": (grads(lambda x: (h := 3 * x) * h + h), [2], [39]),
-    "broadcasting": (grads(lambda a, b: a * b), [[[1], [2]], [[3, 4, 5]]], [[[12], [12]], [[3, 3, 3]]]),
+    "broadcasting": (
+        grads(lambda a, b: a * b),
+        [[[1], [2]], [[3, 4, 5]]],
+        [[[12], [12]], [[3, 3, 3]]],
+    ),
     "repeated index": (grads(lambda x: x[[2, 0, 2, 2]]), [[5, 6, 7]], [[1, 0, 3]]),
     "negative index": (grads(lambda x: x[[-1, 2, -3]]), [[5, 6, 7]], [[1, 0, 2]]),
     "ties in max": (grads(mg.max), [[5, 5, 1, 5]], [[1 / 3, 1 / 3, 0, 1 / 3]]),
@@ -49,7 +53,11 @@ VALUES = {
     "ties across a window": (grads(window), [[1, 5, 5, 1]], [[0, 1, 0, 0]]),
     "powers at 0": (lambda x: derivatives(x**2, x, 3), [0], [0, 2, 0]),
     "fed powers at 0": (lambda x, p: derivatives(x**p, x, 3), [0, 2], [0, 2, 0]),
-    "matrix times vector": (grads(mg.matmul), [[[1, 2], [3, 4]], [5, 6]], [[[5, 6], [5, 6]], [4, 6]]),
+    "matrix times vector": (
+        grads(mg.matmul),
+        [[[1, 2], [3, 4]], [5, 6]],
+        [[[5, 6], [5, 6]], [4, 6]],
+    ),
     "unused input": (grads(lambda x, z: 3 * x), [[1, 2], [[7, 8, 9]]], [[3, 3], [[0, 0, 0]]]),
     "flat second derivative": (lambda x: derivatives(3 * x, x, 2), [[1, 2]], [[3, 3], [0, 0]]),
     "stopped gradient": (grads(lambda x: x * mg.stop_gradient(x)), [3], [3]),
@@ -62,7 +70,11 @@ VALUES = {
     "unsigned integers": (lambda a, b: [a - b], [np.uint8([10]), np.uint8([20])], [[-10]]),
     "integer division": (grads(lambda x: x / 2), [[1, 2]], [[0.5, 0.5]]),
     "depth": (grads(add_ones), [0], [1]),
-    "padding": (lambda x: [mg.max_pool2d(x, 3, 1, 1)], [np.full((1, 1, 2, 2), -7)], [[[[[-7] * 2] * 2]]]),
+    "padding": (
+        lambda x: [mg.max_pool2d(x, 3, 1, 1)],
+        [np.full((1, 1, 2, 2), -7)],
+        [[[[[-7] * 2] * 2]]],
+    ),
     "no rows": (lambda x: [mg.sum(x @ np.ones((2, 3)), 0)], [np.ones((0, 2))], [[0, 0, 0]]),
 }
 
@@ -124,7 +136,9 @@ class Cube(mg.Op):
 
 
 def test_a_users_op_needs_only_forward_and_backward(run):
-    assert_allclose(run(lambda x: derivatives(mg.sin(Cube()(x) * 0) + Cube()(x), x, 2), [2.0]), [[12], [12]])
+    assert_allclose(
+        run(lambda x: derivatives(mg.sin(Cube()(x) * 0) + Cube()(x), x, 2), [2.0]), [[12], [12]]
+    )
 
 
 def test_an_op_cannot_change_a_fed_array(run):
@@ -138,6 +152,8 @@ def test_an_op_cannot_change_a_fed_array(run):
 
 
 def test_a_rule_with_too_few_gradients_is_named():
-    with pytest.raises(TypeError, match=r"Short\.backward must return one gradient for each of its 2"):
+    with pytest.raises(
+        TypeError, match=r"Short\.backward must return one gradient for each of its 2"
+    ):
         x = mg.Variable("x")
         mg.gradients(type("Short", (mg.Op,), {"backward": lambda self, g, a, b: g})()(x, x), x)

@@ -51,7 +51,9 @@ def test_a_transposed_array_loads_as_it_was(tmp_path):
 
 def test_a_checkpoint_of_format_1_opens():
     step = trainer()
-    mg.load(Path(__file__).with_name("stored") / "checkpoint_1.safetensors", step.model, step.optimizer)
+    mg.load(
+        Path(__file__).with_name("stored") / "checkpoint_1.safetensors", step.model, step.optimizer
+    )
     assert step.model[0].weight.data.shape == (2, 3) and step.model[1].num_batches_tracked.data == 3
     assert step.optimizer.lr == 0.05 and set(step.optimizer.steps.values()) == {3}
 
@@ -81,7 +83,10 @@ def test_a_damaged_or_foreign_file_is_named_with_its_cause(path, cause):
 
 
 def test_a_checkpoint_that_fits_only_in_part_changes_nothing(path):
-    assert_refused(path, trainer(1, width=3), r"0\.weight")
+    assert_refused(path, trainer(1, width=3), "doesn.t fit")
+    plain = trainer(1)
+    plain.model[1] = nn.LayerNorm(2)
+    assert_refused(path, plain, "unexpected: 1.running_mean")
     assert_refused(path, trainer(1, optim.SGD), "saved with Adam")
     mg.save(path, trainer(2).model)
     assert_refused(path, trainer(1), "no optimiser")

@@ -8,7 +8,9 @@ import minigrad as mg
 x, y = mg.Variable("x"), mg.Variable("y", (None, 2))
 
 
-@pytest.fixture(params=[lambda outputs, feeds: mg.Executor(outputs), mg.prepare], ids=["executor", "plan"])
+@pytest.fixture(
+    params=[lambda outputs, feeds: mg.Executor(outputs), mg.prepare], ids=["executor", "plan"]
+)
 def make(request):
     return request.param
 
@@ -29,7 +31,10 @@ def test_a_fed_inner_node_is_used_and_its_inputs_are_not_needed(make):
     [
         ({x: 1}, "No value was fed for 'y'. You fed 'x'"),
         ({x: 1, mg.Variable("y"): 1}, "Another Variable of that name"),
-        ({x: 1, y: [1, 2]}, r"'y' has shape \(None, 2\), but the value fed for it has shape \(2,\)"),
+        (
+            {x: 1, y: [1, 2]},
+            r"'y' has shape \(None, 2\), but the value fed for it has shape \(2,\)",
+        ),
         ({x: 1, "x": 2, y: [[1, 2]]}, "fed twice"),
         ({x: 1, y: [[1, 2]], x + 1: 3}, "these outputs don't use"),
     ],

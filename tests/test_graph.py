@@ -23,8 +23,8 @@ def test_a_graph_prints_as_a_program_with_each_shared_node_once():
 
 @pytest.mark.parametrize(
     "text",
-    ["x - (y - 1)", "x - y - 1", "x / (y * 2)", "-x ** 2", "(-x) ** 2", "(x ** 2) ** 3", "x @ y + 1",
-     "(x + y)[0, 1:]", "(x > 0) * y", "exp(-(x + y))", "(-2) ** x"],
+    ["x - (y - 1)", "x - y - 1", "x / (y * 2)", "-x ** 2", "(-x) ** 2", "(x ** 2) ** 3",
+     "x @ y + 1", "(x + y)[0, 1:]", "(x > 0) * y", "exp(-(x + y))", "(-2) ** x"],
 )  # fmt: skip
 def test_a_formula_has_just_the_brackets_that_python_needs(text):
     assert mg.formula(eval(text, {"x": x, "y": y, "exp": mg.exp})) == text

@@ -32,7 +32,9 @@ class State(Stored):
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         # For copy.deepcopy, which would otherwise read `data` even from a parameter that has none.
         slots = [name for kind in type(self).__mro__ for name in vars(kind).get("__slots__", ())]
-        return None, {name: getattr(self, name) for name in slots if name not in ("data", "__weakref__")}
+        return None, {
+            name: getattr(self, name) for name in slots if name not in ("data", "__weakref__")
+        }
 
     @property
     def is_filled(self) -> bool:

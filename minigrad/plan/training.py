@@ -34,9 +34,7 @@ def loss_and_gradients(programs: Programs, loss: Node, feeds: Mapping[Node, Arra
             loss, [n for n, flag in zip(nodes, learns, strict=True) if flag]
         )
         order = toposort(outputs)
-        if any(
-            node.op and (is_foreign(node.op) or not is_known(node.shape)) for node in order
-        ):
+        if any(node.op and (is_foreign(node.op) or not is_known(node.shape)) for node in order):
             # A user's rule may build another graph next time, so it is asked at every step.
             results, commit = run_traced(programs, outputs, feeds)
             return Outcome(results[0].item(), dict(zip(grads, results[1:], strict=True)), commit)

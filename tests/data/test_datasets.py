@@ -14,7 +14,10 @@ from minigrad.data import datasets
 IMAGES = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
 IMAGE_FILE = struct.pack(">4I", 0x803, 2, 3, 4) + IMAGES.tobytes()
 LABEL_FILE = struct.pack(">2I", 0x801, 2) + bytes([7, 1])
-PACKED = {f"{name}.gz": gzip.compress(IMAGE_FILE if "images" in name else LABEL_FILE) for name in datasets.FILES}
+PACKED = {
+    f"{name}.gz": gzip.compress(IMAGE_FILE if "images" in name else LABEL_FILE)
+    for name in datasets.FILES
+}
 
 
 def test_the_shipped_digits_are_balanced_floats():
@@ -85,7 +88,9 @@ def test_a_failed_download_says_what_to_do_and_keeps_nothing(host, tmp_path, fau
     assert_equal(images[:, 0], IMAGES / np.float32(255))
 
 
-@pytest.mark.parametrize("rename", [str, str.upper, lambda n: n.replace("-idx", ".idx"), lambda n: f"{n}/{n}"])
+@pytest.mark.parametrize(
+    "rename", [str, str.upper, lambda n: n.replace("-idx", ".idx"), lambda n: f"{n}/{n}"]
+)
 def test_a_users_own_unpacked_files_need_no_download(host, tmp_path, rename):
     for name, body in PACKED.items():
         path = tmp_path / rename(name.removesuffix(".gz"))

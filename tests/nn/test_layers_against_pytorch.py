@@ -36,7 +36,10 @@ def test_every_layer_in_both_modes(seed):
 
     rng = np.random.default_rng(seed)
     for name, args, shape in random_layers(rng):
-        ours, theirs = getattr(nn, name)(*args).astype(np.float64), getattr(torch.nn, name)(*args).double()
+        ours, theirs = (
+            getattr(nn, name)(*args).astype(np.float64),
+            getattr(torch.nn, name)(*args).double(),
+        )
         for parameter in theirs.parameters():
             parameter.data = torch.tensor(rng.normal(size=tuple(parameter.shape)))
         assert list(ours.state_dict()) == list(theirs.state_dict())
@@ -47,10 +50,14 @@ def test_every_layer_in_both_modes(seed):
             x, tensor = mg.Variable("x", shape), torch.tensor(value, requires_grad=not is_tokens)
             output, expected = ours.train(training)(x), theirs.train(training)(tensor)
             weights = rng.normal(size=output.shape)
-            nodes = mg.gradients(output, [*ours.parameters(), x], seed=weights)[: -1 if is_tokens else None]
+            nodes = mg.gradients(output, [*ours.parameters(), x], seed=weights)[
+                : -1 if is_tokens else None
+            ]
             sources = [t for t in [*theirs.parameters(), tensor] if t.requires_grad]
             wanted = [expected, *torch.autograd.grad(expected, sources, torch.tensor(weights))]
-            for got, target in zip(mg.Executor([output, *nodes]).run({x: value}), wanted, strict=True):
+            for got, target in zip(
+                mg.Executor([output, *nodes]).run({x: value}), wanted, strict=True
+            ):
                 assert_allclose(got, target.detach(), atol=1e-9, err_msg=f"{name}{args}")
         for key, array in ours.state_dict().items():
             assert_allclose(array, theirs.state_dict()[key], err_msg=key)
@@ -63,13 +70,17 @@ def test_a_cnn_with_batch_norm_follows_pytorchs_loss_for_50_steps(dtype, toleran
     def build(nn):
         return nn.Sequential(
             nn.Conv2d(1, 6, 3, padding=1), nn.BatchNorm2d(6), nn.ReLU(), nn.MaxPool2d(2),
-            nn.Conv2d(6, 8, 3, stride=2), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten(), nn.Linear(288, 10),
+            nn.Conv2d(6, 8, 3, stride=2), nn.BatchNorm2d(8), nn.ReLU(),
+            nn.Flatten(), nn.Linear(288, 10),
         )  # fmt: skip
 
     ours, theirs = build(nn).astype(dtype), build(torch.nn).to(getattr(torch, dtype))
     theirs.load_state_dict({key: torch.tensor(a) for key, a in ours.state_dict().items()})
     step = mg.TrainStep(ours, mg.cross_entropy, mg.optim.SGD(ours.parameters(), 0.003, 0.9))
-    optimizer, ((images, labels), _) = torch.optim.SGD(theirs.parameters(), 0.003, 0.9), mg.data.digits()
+    optimizer, ((images, labels), _) = (
+        torch.optim.SGD(theirs.parameters(), 0.003, 0.9),
+        mg.data.digits(),
+    )
     losses = []
     for x, y in mg.data.batches(images[:1600].astype(dtype), labels[:1600], 32):
         optimizer.zero_grad()

@@ -46,10 +46,20 @@ def test_a_bad_state_dict_is_listed_in_full_and_changes_nothing():
 
 def test_the_tree_can_be_walked_and_printed():
     model, visited = Nested(), []
-    assert [name for name, _ in model.named_modules()] == ["", "body", "body.0", "body.0.0", "body.1"]
+    assert [name for name, _ in model.named_modules()] == [
+        "",
+        "body",
+        "body.0",
+        "body.0.0",
+        "body.1",
+    ]
     assert list(model.children()) == [model.body]
     assert len(list(model.buffers())) == 4
-    assert model.apply(visited.append) is model and visited[0] is model.body[0][0] and visited[-1] is model
+    assert (
+        model.apply(visited.append) is model
+        and visited[0] is model.body[0][0]
+        and visited[-1] is model
+    )
     assert not any(module.training for module in model.eval().modules())
     assert "\n      (0): Linear(in_features=2, out_features=3, bias=True)\n" in repr(model)
 
@@ -120,7 +130,10 @@ def test_lazy_parameters_exist_at_once_and_are_filled_in_place():
 
 def test_shape_errors_say_what_to_type():
     model = nn.Sequential({"classifier": nn.Sequential(nn.Linear(400, 10))})
-    with pytest.raises(mg.ShapeError, match=r"(?s)Linear 'classifier.0' expects 400.*16 \* 5 \* 5 = 400: put nn.Flatten"):
+    with pytest.raises(
+        mg.ShapeError,
+        match=r"(?s)Linear 'classifier.0' expects 400.*16 \* 5 \* 5 = 400: put nn.Flatten",
+    ):
         model(np.zeros((64, 16, 5, 5)))
     with pytest.raises(mg.ShapeError, match="NHWC"):
         nn.Conv2d(3, 4, 3)(np.zeros((1, 8, 8, 3)))

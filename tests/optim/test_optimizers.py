@@ -48,7 +48,9 @@ def random_settings(rng):
     yield "SGD", {"momentum": a, "weight_decay": decay, "nesterov": True}
     yield "SGD", {"momentum": a, "dampening": decay}
     yield from ((name, {}) for name in ["Adam", "AdamW", "RMSprop"])
-    yield from ((name, {"betas": (a, b), "eps": 1e-3, "weight_decay": decay}) for name in ["Adam", "AdamW"])
+    yield from (
+        (name, {"betas": (a, b), "eps": 1e-3, "weight_decay": decay}) for name in ["Adam", "AdamW"]
+    )
     yield "RMSprop", {"alpha": b, "momentum": a, "weight_decay": decay, "lr": 0.1}
 
 
@@ -71,18 +73,25 @@ def test_optimisers_schedules_and_clipping_match_pytorch_step_for_step(seed):
         starts = [rng.normal(size=shape) for shape in [(), rng.integers(1, 5, 2), (300, 101)]]
         ours = [nn.Parameter(start, np.float64) for start in starts]
         theirs = [torch.tensor(start, requires_grad=True) for start in starts]
-        optimizers = getattr(optim, name)(ours, **settings), getattr(torch.optim, name)(theirs, **settings)
+        optimizers = (
+            getattr(optim, name)(ours, **settings),
+            getattr(torch.optim, name)(theirs, **settings),
+        )
         schedules = (
             getattr(optim, schedule)(optimizers[0], *args),
             getattr(torch.optim.lr_scheduler, schedule)(optimizers[1], *args, **extras),
         )
         for _ in range(12):
             for mine, tensor in zip(ours, theirs, strict=True):
-                mine.grad = rng.normal(size=mine.shape) if rng.random() < 0.8 or mine is ours[0] else None
+                mine.grad = (
+                    rng.normal(size=mine.shape) if rng.random() < 0.8 or mine is ours[0] else None
+                )
                 tensor.grad = None if mine.grad is None else torch.tensor(mine.grad)
             getattr(optim, clip)(ours, limit)
             getattr(torch.nn.utils, clip)(theirs, limit)
             for each in [*optimizers, *schedules]:
                 each.step()
             for mine, tensor in zip(ours, theirs, strict=True):
-                assert_allclose(mine.data, tensor.detach(), atol=1e-10, err_msg=f"{name} {settings}")
+                assert_allclose(
+                    mine.data, tensor.detach(), atol=1e-10, err_msg=f"{name} {settings}"
+                )

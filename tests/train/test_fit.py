@@ -41,7 +41,15 @@ def test_fit_learns_validates_schedules_and_plots(capsys):
 
 def test_a_fraction_is_held_back_from_training():
     seen = []
-    history = mg.fit(nn.Linear(2, 1), X, X[:, :1], loss=mg.mse_loss, validation=0.3, progress=False, augment=lambda x: seen.append(len(x)) or x)
+    history = mg.fit(
+        nn.Linear(2, 1),
+        X,
+        X[:, :1],
+        loss=mg.mse_loss,
+        validation=0.3,
+        progress=False,
+        augment=lambda x: seen.append(len(x)) or x,
+    )
     assert seen == [6] and len(history.validation_loss) == 1 and not history.validation_accuracy
 
 

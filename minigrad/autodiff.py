@@ -55,8 +55,8 @@ def gradient_list(output: Node, sources: list[Node], seed: Node) -> list[Node]:
 def reached_gradients(output: Node, sources: list[Node], seed: Node) -> dict[Node, Node]:
     """Return a dict from nodes to their gradients, given that of `output`, which is `seed`.
 
-    It covers the nodes on the paths from `sources` to `output`, ends included, as far as a
-    gradient reaches them. No other node's rule is applied. With no such path, it is empty.
+    The dict has each node of the list `sources` that a gradient reaches, and may have other nodes
+    too. Only nodes that depend on a source have their rules applied. If none does, it is empty.
     """
     order = depending_on(toposort([output]), sources)
     return backpropagate(order, seed) if order else {}
@@ -81,8 +81,9 @@ def backpropagate(order: list[Node], seed: Node) -> dict[Node, Node]:
     """Return a dict from the nodes of `order` to their gradients, which are nodes too.
 
     `order` is a topological order, perhaps with nodes left out. Its last node has the gradient
-    `seed`. Call `contributions(node, grad)` at most once for each node. The dict leaves out any
-    node that receives no contribution, and any node that is not in `order`.
+    `seed`. Call `contributions(node, grad)` at most once for each node. A node that receives no
+    contribution is left out of the dict. A node that is not in `order` gets no such call, and it
+    doesn't matter whether it is in the dict.
     """
     received = {order[-1]: [seed]}
     grads = {}

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from minigrad.autodiff import gradients
 from minigrad.course.trial import Trial
+from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Op, Variable
 from minigrad.ops import sum_like, zeros_like
 
@@ -51,3 +54,9 @@ def slopes(op: Op, arrays: list[Array], position: int, weights: Array) -> Array:
     return np.array([(total(x + nudge) - total(x - nudge)) / 2e-6 for nudge in nudges]).reshape(
         x.shape
     )
+
+
+def differentiate(function: Callable[[Node], Node]) -> Array:
+    """Build and run the gradient of a function of a small matrix, so that its rules are used."""
+    x = Variable("x")
+    return Executor(gradients(function(x), x)).run({x: [[1.0, 2.0], [3.0, 4.0]]})

@@ -176,7 +176,7 @@ class Specimen:
     """A copy of one node, cut off from its graph, with the values that its inputs had there."""
 
     def __init__(self, node: Node, values: Mapping[Node, Array], varying: set[Node]) -> None:
-        self.op = node.op
+        self.op, self.result_shape = node.op, values[node].shape
         arrays = [values[source] for source in node.inputs]
         self.arrays = [a.astype(FLOAT64) if a.dtype.kind == "f" else a for a in arrays]
         self.varies = [source in varying for source in node.inputs]
@@ -211,8 +211,12 @@ class Specimen:
             return [read_only(array) for array in arrays]
 
         def forward(x: Array) -> Array:
-            with rng.rewinding():
-                return compute(self.node, arrays_with(x), FLOAT64).astype(FLOAT64)
+            try:
+                with rng.rewinding():
+                    return compute(self.node, arrays_with(x), FLOAT64).astype(FLOAT64)
+            except (ValueError, ArithmeticError, AssertionError):
+                # The op refuses a value that was nudged out of its domain: no fault of its rule.
+                return np.full(self.result_shape, np.nan)
 
         def rule(x: Array, grad: Array) -> Array:
             if executor is None:

@@ -26,6 +26,12 @@ def median_rule(grad, a):
     return grad * winners / mg.sum(winners)
 
 
+def guarded_square(a):
+    if (a < 0).any():
+        raise ValueError("negative")
+    return a * a
+
+
 MEDIAN = own_op(np.median, median_rule)
 PICK = own_op(lambda a, n: a * n, lambda grad, a, n: (grad * n, None))
 
@@ -39,6 +45,7 @@ RIGHT = {
     "a tie with equal slopes on both sides": (MEDIAN(x), [2.0, 2.0, 2.0]),
     "pooled ties": (mg.max_pool2d(mg.relu(x), 2), normal(2, 3, 8, 8) - 1),
     "edge of a domain": (mg.sqrt(x), 0.0),
+    "a guarded domain": (own_op(guarded_square, lambda grad, a: 2 * grad * a)(x), [0.0, 1.0]),
     "partly outside a domain": (mg.where(x > 0, mg.log(x), 0), [-1.0, 0.0, 2.0]),
     "stop_gradient": (x * mg.stop_gradient(own_op(np.sin, lambda grad, a: grad)(x)), 2.0),
     "masked softmax": (mg.softmax(x + np.array([0, -np.inf, -1e9])), normal(20, 3)),

@@ -1,0 +1,373 @@
+"""The exercises on planning: shapes, passes over a graph, lifetimes and buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+import numpy as np
+
+from minigrad import ops
+from minigrad.course.exercises import Chapter
+from minigrad.course.samples import random_graph, shuffled_order
+from minigrad.course.trial import Trial
+from minigrad.graph import Array, Constant, Node, Stored, Variable, toposort
+from minigrad.nn import Parameter, init
+from minigrad.ops.arithmetic import Negate
+from minigrad.ops.functions import Sin
+from minigrad.plan import buffers, prepare, rewriting, simplify, specialise
+from minigrad.plan.rewriting import Rule, twin_key, with_inputs
+
+chapter = Chapter(
+    "13_prepare_once",
+    "Prepare once",
+    imports="""import numpy as np
+import minigrad as mg
+from minigrad import nn, optim
+from minigrad.graph import Constant, Node, Variable, toposort
+from minigrad.nn import init
+from minigrad.plan.rewriting import rewrite, twin_key, with_inputs""",
+)
+
+Shapes = Mapping[Node, tuple[int, ...]]
+Run = Callable[[Node, list[Array]], Array]
+Steps = Sequence[Sequence[Hashable]]
+Spans = dict[Hashable, tuple[int, int]]
+
+
+def lazy_linear(x: Node, weight: Parameter) -> Node:
+    """Return `x @ weight.T`, first giving `weight` its values if it has none yet.
+
+    Until `weight.is_filled`, its shape is (outputs, None). Fill it by assigning to its `.data`
+    an array from `init.kaiming_normal(shape)`. The features of `x` are on its last axis.
+    """
+    if not weight.is_filled:
+        weight.data = init.kaiming_normal((weight.shape[0], x.shape[-1]))  # type: ignore[index, arg-type]
+    return x @ weight.T
+
+
+def prepare_something() -> object:
+    x = Variable("x")
+    return prepare(x @ x @ x @ x + ops.sqrt(2), {x: np.eye(2)})
+
+
+@chapter.exercise(
+    "infer_shapes",
+    specialise.infer_shapes,
+    kind="builder",
+    minutes=8,
+    hints=[
+        "You have written this loop before, in chapter 2, with arrays in place of shapes.",
+        "Look the inputs' shapes up in your own dict. A node's `.shape` is only what was known "
+        "when it was built, which may be nothing.",
+        "Copy `known`. For each node of `order` that is not in the copy, store "
+        "`node.op.shape(...)`, with a star before the list of its inputs' shapes.",
+    ],
+    use=prepare_something,
+)
+def infer_shapes(trial: Trial) -> None:
+    """Shapes are right through products, reductions and a small CNN, and known ones are kept."""
+    x, w = Variable("x"), Variable("w")
+    picked, product = x[x > 0], x @ w
+    n, channels, filters = trial.rng.integers(1, 9, 3).tolist()
+    cnn = ops.flatten(ops.max_pool2d(ops.relu(ops.conv2d(x, w)), 2))
+    cases: list[tuple[Node, Shapes]] = [
+        (product, {x: (4, 3), w: (3, 2)}),
+        (ops.sum(ops.tanh(product), axis=0), {x: (4, 3), w: (3, 2)}),
+        (picked, {x: (5,), picked.inputs[1].inputs[1]: (), picked: (2,)}),
+        (cnn, {x: (n, channels, 12, 10), w: (filters, channels, 3, 3)}),
+    ]
+    for output, known in cases:
+        order = shuffled_order(trial.rng, toposort([output]))
+        trial.compare(trial.call(order, dict(known)), specialise.infer_shapes(order, known))
+
+
+@infer_shapes.mistake("an input's own `.shape` may be unknown. Use the shapes that you have found.")
+def reads_built_shapes(order: list[Node], known: Shapes) -> Shapes:
+    return {n: known[n] if n in known else n.op.shape(*[s.shape for s in n.inputs]) for n in order}
+
+
+@infer_shapes.mistake(
+    "a shape in `known` was worked out again. Some ops have no rule, and the planner has found "
+    "their shapes by running them: skip any node that is known."
+)
+def skips_only_leaves(order: list[Node], known: Shapes) -> Shapes:
+    shapes = dict(known)
+    for node in (node for node in order if node.inputs):
+        shapes[node] = node.op.shape(*[shapes[s] for s in node.inputs])
+    return shapes
+
+
+@chapter.exercise(
+    "lazy_linear",
+    lazy_linear,
+    kind="study",
+    minutes=8,
+    hints=[
+        "The weight needs one row for each output, and one column for each feature of `x`.",
+        "The number of rows is in `weight.shape` already. The number of columns is in `x.shape`.",
+        "If the weight isn't filled, assign to `weight.data`. Then, in either case, return the "
+        "product.",
+    ],
+)
+def lazy(trial: Trial) -> None:
+    """The parameter is filled in place, once, to fit inputs with two or three axes."""
+    for shape in [(None, 3), (None, 5, 4), (7, int(trial.rng.integers(2, 9)))]:
+        x, weight = Variable("x", shape), Parameter.unfilled((2, None))
+        result = trial.call(x, weight)
+        trial.given = {"shape of x": shape, "shape of weight": (2, None)}
+        trial.require(weight.is_filled, "The parameter that was passed in still has no values.")
+        first = weight.data.copy()
+        trial.compare(first.shape, (2, shape[-1]), "The weight's shape")
+        trial.require(first.std() > 0, "The starting weights should be random.", actual=first)
+        value = trial.rng.normal(size=[7 if size is None else size for size in shape])
+        trial.compare_graphs(result, x @ weight.T, {x: value})
+        trial.call(x, weight)
+        trial.require(np.array_equal(weight.data, first), "A second call changed the weights.")
+
+
+@lazy.mistake("the weights are drawn again at each call, which would undo all training.")
+def fills_every_time(x: Node, weight: Parameter) -> Node:
+    weight.data = init.kaiming_normal((2, x.shape[-1]))  # type: ignore[index, arg-type]
+    return x @ weight.T
+
+
+@lazy.mistake(
+    "a new parameter was made, but the model and the optimiser hold the old one. Assign to its "
+    "`.data`."
+)
+def makes_another(x: Node, weight: Parameter) -> Node:
+    return x @ Parameter(init.kaiming_normal((2, x.shape[-1]))).T  # type: ignore[index, arg-type]
+
+
+@chapter.exercise(
+    "rewrite",
+    rewriting.rewrite,
+    kind="builder",
+    minutes=15,
+    hints=[
+        "It is the executor's loop once more. This time the 'value' of an old node is a new node.",
+        "Keep a dict from each old node to the node that takes its place, and fill it in "
+        "topological order.",
+        "For each node of `toposort(outputs)`: look up the replacements of its inputs, pass them "
+        "to `with_inputs`, pass that to `rule`, and store the result under the old node. Return "
+        "the replacements of the outputs.",
+    ],
+    use=prepare_something,
+)
+def rewrite(trial: Trial) -> None:
+    """A rule sees each node once, with its new inputs, in small, random and deep graphs."""
+    x, y = Variable("x"), Variable("y")
+    seen: list[Node] = []
+
+    def sine_to_cosine(node: Node) -> Node:
+        seen.append(node)
+        if isinstance(node.op, Negate) and isinstance(node.inputs[0].op, Negate):
+            return node.inputs[0].inputs[0]
+        return ops.cos(node.inputs[0]) if isinstance(node.op, Sin) else x if node is y else node
+
+    shared, deep = ops.sin(x), x + 0
+    for _ in range(1500):
+        deep = -deep
+    cases = [[ops.sin(x)], [ops.sin(x) + 1], [ops.sin(ops.sin(x))], [shared * shared, shared, y]]
+    cases += [random_graph(trial.rng, [x, y], 10)[-2:] for _ in range(4)]
+    for outputs in [*cases, [deep]]:
+        expected = rewriting.rewrite(outputs, sine_to_cosine)
+        seen.clear()
+        result = trial.call(outputs, sine_to_cosine)
+        is_list = isinstance(result, list | tuple) and len(result) == len(outputs)
+        trial.require(is_list, "The result should list one node for each output.", expected, result)
+        for got, wanted in zip(result, expected, strict=True):
+            trial.compare_graphs(got, wanted, {x: 1.0, y: 2.0})
+        problem = "`rule` should be called exactly once for each node, leaves included."
+        trial.require(len(seen) == len(toposort(outputs)), problem, actual=seen)
+
+
+@rewrite.mistake("a node kept its old inputs, so a change below the output was lost.")
+def keeps_old_inputs(outputs: list[Node], rule: Rule) -> list[Node]:
+    new = {node: rule(node) for node in toposort(outputs)}
+    return [new[node] for node in outputs]
+
+
+@rewrite.mistake("the old outputs were returned. Return the nodes that take their places.")
+def returns_old_outputs(outputs: list[Node], rule: Rule) -> list[Node]:
+    for node in toposort(outputs):
+        rule(node)
+    return outputs
+
+
+@rewrite.mistake("a shared node is rebuilt for each of its users. Remember its replacement.")
+def forgets(outputs: Sequence[Node], rule: Rule) -> list[Node]:
+    return [rule(with_inputs(node, forgets(node.inputs, rule))) for node in outputs]
+
+
+def run_op(node: Node, inputs: list[Array]) -> Array:
+    return np.asarray(node.op.forward(*inputs))
+
+
+@chapter.exercise(
+    "fold_constants",
+    simplify.fold_constants,
+    kind="builder",
+    minutes=8,
+    hints=[
+        "You only look at one node and its inputs: `rewrite` has folded those already.",
+        "`all(...)` of an empty list is True, so think about what happens at a leaf.",
+        "If the node has inputs and each is an instance of `Constant`, collect their `.data`, "
+        "call `run`, and wrap what it gives in a `Constant`.",
+    ],
+    use=prepare_something,
+)
+def fold_constants(trial: Trial) -> None:
+    """Nodes of constants are folded. Leaves, and nodes that use data or weights, are left alone."""
+    x, two, row = Variable("x"), Constant(2.0), Constant(trial.rng.normal(size=3))
+    for node in [two - 5, ops.exp(row), ops.where(Constant(True), row, two)]:
+        result = trial.call(node, run_op)
+        trial.require(isinstance(result, Constant), "It should be a Constant.", actual=result)
+        trial.compare_graphs(result, node, {})
+    for node in [x, two, two * x, two * Parameter(3.0)]:
+        result = trial.call(node, run_op)
+        trial.require(result is node, "This node should come back as it is.", node, result)
+
+
+@fold_constants.mistake("a leaf has no inputs, so 'all of them' are constants. Rule leaves out.")
+def folds_leaves(node: Node, run: Run) -> Node:
+    inputs = [source.data for source in node.inputs if isinstance(source, Constant)]
+    return Constant(run(node, inputs)) if len(inputs) == len(node.inputs) else node
+
+
+@fold_constants.mistake("a parameter has `.data` too, but training changes it. It can't be folded.")
+def freezes_weights(node: Node, run: Run) -> Node:
+    inputs = [source.data for source in node.inputs if isinstance(source, Stored)]
+    return Constant(run(node, inputs)) if 0 < len(inputs) == len(node.inputs) else node
+
+
+@chapter.exercise(
+    "merge_twins",
+    rewriting.merge_twins,
+    kind="builder",
+    minutes=12,
+    hints=[
+        "Write a rule that remembers the nodes that it has seen, and hand it to `rewrite`.",
+        "`node.inputs` is a tuple, so the pair `(twin_key(node), node.inputs)` can key a dict.",
+        "Make an empty dict. The rule stores a node under its pair if that is new, and returns "
+        "whichever node is stored under it.",
+    ],
+    use=prepare_something,
+)
+def merge_twins(trial: Trial) -> None:
+    """Twins merge at every depth. Other settings, other orders and random draws stay apart."""
+    x, y = Variable("x"), Variable("y")
+    feeds = {x: np.array([[1.0, 2], [3, 5]]), y: np.array([[7.0, 1], [0, 2]])}
+    seed = trial.rng.integers(2**32)
+    copies = [random_graph(np.random.default_rng(seed), [x, y], 8)[-1] for _ in range(2)]
+    for outputs in [
+        [ops.exp(x) + ops.exp(x)],
+        [(x - y) * (y - x)],
+        [ops.sum(x, axis=0) - ops.sum(x, axis=1)],
+        [ops.sin(x * y), ops.sin(x * y)],
+        copies,
+    ]:
+        result, expected = trial.call(outputs), rewriting.merge_twins(outputs)
+        for got, wanted in zip(result, expected, strict=True):
+            trial.compare_graphs(got, wanted, feeds)
+        is_merged = len(toposort(list(result))) <= len(toposort(expected))
+        trial.require(is_merged, "The values are right, but twins remain.", expected[0], result[0])
+    draws = trial.call([ops.random_mask(x, 0.5), ops.random_mask(x, 0.5)])
+    trial.require(draws[0] is not draws[1], "Two random draws became one.")
+
+
+def merged_by(key: Callable[[Node], Hashable], outputs: list[Node]) -> list[Node]:
+    first: dict[Hashable, Node] = {}
+    return rewriting.rewrite(outputs, lambda node: first.setdefault(key(node), node))
+
+
+@merge_twins.mistake("a - b is not b - a. The order of the inputs is part of what a node is.")
+def ignores_order(outputs: list[Node]) -> list[Node]:
+    return merged_by(lambda node: (twin_key(node), frozenset(node.inputs)), outputs)
+
+
+@merge_twins.mistake("an op's name leaves out its settings, such as the axis. Use `twin_key`.")
+def goes_by_name(outputs: list[Node]) -> list[Node]:
+    return merged_by(lambda node: (node.name, node.inputs), outputs)
+
+
+@merge_twins.mistake("nothing was merged. Is the dict made inside the rule, anew for each node?")
+def remembers_nothing(outputs: list[Node]) -> list[Node]:
+    return merged_by(lambda node: node, outputs)
+
+
+@chapter.exercise(
+    "lifetimes",
+    buffers.lifetimes,
+    kind="builder",
+    minutes=8,
+    hints=[
+        "One pass through the steps is enough. `enumerate` gives each step its number.",
+        "The first time that you meet a value fixes its start. Every meeting moves its end.",
+        "For each value of each step: if it is new, store (time, time). Otherwise keep the start "
+        "that it has, and store this time as its end.",
+    ],
+    use=prepare_something,
+)
+def lifetimes(trial: Trial) -> None:
+    """Spans are right for values that are used once, twice in a step, or after a long wait."""
+    cases: list[Steps] = [
+        [["a"], ["a", "b"], ["b", "c"], ["a", "c", "d"]],
+        [["a", "a"], [], ["b"]],
+        [],
+    ]
+    cases.append(trial.rng.integers(25, size=(30, 3)).tolist())
+    for steps in cases:
+        trial.compare(trial.call(steps), buffers.lifetimes(steps))
+
+
+def meetings(steps: Steps) -> dict[Hashable, list[int]]:
+    values = dict.fromkeys(value for step in steps for value in step)
+    return {value: [n for n, step in enumerate(steps) if value in step] for value in values}
+
+
+@lifetimes.mistake("a value was let go after its first use, but a later step needs it too.")
+def ends_at_first_use(steps: Steps) -> Spans:
+    return {value: (times[0], times[:2][-1]) for value, times in meetings(steps).items()}
+
+
+@lifetimes.mistake("each meeting overwrote the start as well as the end. Keep the first start.")
+def forgets_the_start(steps: Steps) -> Spans:
+    return {value: (times[-1], times[-1]) for value, times in meetings(steps).items()}
+
+
+@chapter.exercise(
+    "choose_buffer",
+    buffers.choose_buffer,
+    kind="builder",
+    minutes=6,
+    hints=[
+        "First find the buffers that would do at all.",
+        "A buffer of exactly `size` bytes is large enough, and `free` is in no particular order.",
+        "If any are large enough, return the `min` of those. Otherwise return the `max` of all.",
+    ],
+    use=prepare_something,
+)
+def choose_buffer(trial: Trial) -> None:
+    """The tightest fit wins, an exact one included, and the largest grows when none fits."""
+    cases = [([900, 100, 400], 300), ([900, 100, 400], 400), ([100, 400, 200], 500), ([64], 8)]
+    cases += [
+        (trial.rng.permutation(50)[:6].tolist(), int(trial.rng.integers(60))) for _ in range(20)
+    ]
+    for free, size in cases:
+        trial.compare(trial.call(free, size), buffers.choose_buffer(free, size))
+
+
+@choose_buffer.mistake("this is the first buffer that fits. A tighter one leaves it free for more.")
+def first_fit(free: Sequence[int], size: int) -> int:
+    return next((capacity for capacity in free if capacity >= size), max(free))
+
+
+@choose_buffer.mistake("a buffer of exactly the right size was passed over. Compare with `>=`.")
+def needs_slack(free: Sequence[int], size: int) -> int:
+    return min((capacity for capacity in free if capacity > size), default=max(free))
+
+
+@choose_buffer.mistake("no buffer is large enough here, and `min` of nothing is an error.")
+def assumes_a_fit(free: Sequence[int], size: int) -> int:
+    return min(capacity for capacity in free if capacity >= size)

@@ -36,7 +36,10 @@ class Verdict:
     @property
     def signature(self) -> object:
         """What two answers share if they fail in the same way."""
-        return self.failure and (self.calls, self.failure.problem, self.failure.symptom)
+        if self.failure is None:
+            return None
+        # An error's later lines may say where it happened, which differs from answer to answer.
+        return self.calls, self.failure.problem.partition("\n")[0], self.failure.symptom
 
 
 @contextmanager

@@ -74,7 +74,7 @@ class CrossEntropy(Op):
 
     @replaceable
     def forward(self, logits: Array, target: Array) -> Array:
-        """Return an array with the cross-entropy of each example. Take no mean.
+        """Return each example's cross-entropy, in an array without the class axis. Take no mean.
 
         The arrays `logits` and `target` have one shape, with the classes along `self.axis`.
         `LogSoftmax(self.axis).forward(logits)` gives the log-probabilities. A class whose target

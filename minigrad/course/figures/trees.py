@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 from minigrad.nn import Buffer, Module, Parameter
 from minigrad.nn.module import named_members
 
-COLOURS = {Module: "#dbeafe", Parameter: "#fed7aa", Buffer: "#dcfce7"}
+COLOURS = {Module: "#dbeafe", Parameter: "#dcfce7", Buffer: "#fed7aa"}
 
 
 def show_tree(model: Module) -> None:

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.browser
 # What each board is called with. One that isn't listed is called with nothing.
 ARGUMENTS = {
     "DigitPad": "mg.models.lenet()",
-    "Explorer": "mg.models.lenet(), np.random.default_rng(0).random((2, 1, 28, 28))",
+    "Explorer": "mg.show.explorer.View(mg.models.lenet(), mg.data.digits()[1][0][:2])",
     "Stepper": "mg.sin(mg.constant(2.0)) * 3",
 }
 SETUP = """import gc

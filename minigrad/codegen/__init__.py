@@ -1,0 +1,5 @@
+"""From a flat graph back to source: capture, group, fold, tabulate, write."""
+
+from minigrad.codegen.source import Source, to_source
+
+__all__ = ["Source", "to_source"]

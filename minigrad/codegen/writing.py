@@ -1,0 +1,130 @@
+"""Writing the classes of a folded graph as one Python file."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from minigrad import nn
+from minigrad.codegen.layout import Names, literal, wrapped, write_call
+from minigrad.codegen.members import Block, Blueprint, Layer, Member, Row, Tensor, places
+from minigrad.codegen.spelling import Speller
+from minigrad.codegen.statements import Statements, is_size
+from minigrad.codegen.tables import TAKEN_VARIABLES
+from minigrad.graph import Node, Stored
+
+
+def write_file(blueprints: Iterable[Blueprint], root: Block, speller: Speller) -> str:
+    """Return the imports and the classes, with `Model` last."""
+    classes = "\n\n\n".join(write_class(each, root, speller) for each in blueprints)
+    imports = [
+        line for name, line in speller.imports if re.search(rf'(?<![\w."]){name}\.', classes)
+    ]
+    return "\n".join(imports) + f"\n\n\n{classes}\n"
+
+
+def write_class(blueprint: Blueprint, root: Block, speller: Speller) -> str:
+    """Write one class, taking whatever doesn't vary from its first instance."""
+    block = blueprint.instances[0]
+    setup = constructor_body(block, blueprint.arguments, speller)
+    setup += finishing_touches(root, speller) if block is root else []
+    methods = [] if setup == ["super().__init__()"] else [[constructor_heading(blueprint), *setup]]
+    if not block.is_chain:
+        methods.append(forward_method(block, blueprint.arguments, block is root, speller))
+    texts = [
+        "\n".join([*wrapped(heading, 1), *(line for text in body for line in wrapped(text, 2))])
+        for heading, *body in methods
+    ]
+    base = "nn.Sequential" if block.is_chain else "nn.Module"
+    return f"class {blueprint.name}({base}):\n" + "\n\n".join(texts)
+
+
+def constructor_heading(blueprint: Blueprint) -> str:
+    """Write the `def` line of `__init__`, with the types that each argument is given."""
+    parameters = ["self"]
+    for settings in zip(*(block.settings for block in blueprint.instances), strict=True):
+        types = {
+            type(np.asarray(s.value).item()) if np.isscalar(s.value) else type(s.value)
+            for s in settings
+        }
+        names = sorted((kind.__name__.removesuffix("Type") for kind in types), key=str.swapcase)
+        parameters.append(f"{settings[0].name}: {' | '.join(names)}")
+    return f"def __init__({', '.join(parameters)}) -> None:"
+
+
+def constructor_body(block: Block, arguments: Mapping[str, str], speller: Speller) -> list[str]:
+    """Write the statements that make a block's members."""
+    made = {name: construction(m, name, arguments, speller) for name, m in block.children.items()}
+    if "0" in made:
+        return [f"super().__init__({', '.join(made.values())})"]
+    lines = ["super().__init__()"]
+    for name, text in made.items():
+        is_buffer = block.children[name].callee == "buffer"
+        lines.append(
+            f'self.register_buffer("{name}", {text})' if is_buffer else f"self.{name} = {text}"
+        )
+    kept = dict.fromkeys(arguments[column] for column in block.numbers() if column in arguments)
+    return lines + [f"self.{name} = {name}" for name in kept]
+
+
+def construction(member: Member, path: str, arguments: Mapping[str, str], speller: Speller) -> str:
+    """Write the expression that makes a member."""
+    if isinstance(member, Row):
+        items = ", ".join(
+            construction(child, f"{path}.{name}", arguments, speller)
+            for name, child in member.children.items()
+        )
+        return f"nn.ModuleList([{items}])" if "List" in member.callee else f"nn.Sequential({items})"
+    columns = {setting.name: f"{path}.{setting.name}" for setting in member.settings}
+    variables = {name: arguments[column] for name, column in columns.items() if column in arguments}
+    if isinstance(member, Tensor):
+        data = member.stored.data
+        zeros = speller.zeros(variables.get("shape", literal(data.shape)), data.dtype)
+        return zeros if member.callee == "buffer" else f"nn.Parameter({zeros})"
+    return write_call(member.callee, member.settings, variables)
+
+
+def finishing_touches(root: Block, speller: Speller) -> list[str]:
+    """Write what concerns the whole model: its type, shared and frozen weights, and modes."""
+    everything = list(places(root))
+    tensors = [(access, m.stored) for _, access, m in everything if isinstance(m, Tensor)]
+    has_floats = any(stored.data.dtype.kind == "f" for _, stored in tensors)
+    lines = [speller.conversion()] if has_floats and speller.dtype != np.float32 else []
+    first: dict[Stored, str] = {}
+    for access, stored in tensors:
+        if isinstance(stored, nn.Parameter | nn.Buffer):
+            if first.setdefault(stored, access) != access:
+                lines.append(f"{access} = {first[stored]}")
+            elif isinstance(stored, nn.Parameter) and not stored.requires_grad:
+                lines.append(f"{access}.requires_grad = False")
+    modes = {access: m.training for _, access, m in everything if isinstance(m, Layer)}
+    resting = [access for access, training in modes.items() if training is False]
+    if resting and True not in modes.values():
+        resting = ["self"]
+    return lines + [f"{access}.eval()" for access in resting]
+
+
+def forward_method(
+    block: Block, arguments: Mapping[str, str], is_root: bool, speller: Speller
+) -> list[str]:
+    """Write `forward`. Only the whole graph's inputs have names of their own."""
+    supply, letters = Names(TAKEN_VARIABLES), itertools.cycle("xyz")
+    names = [
+        supply.fresh("batch" if is_size(node) else node.name.lower() if is_root else next(letters))
+        for node in block.inputs
+    ]
+    types = [annotation(node, speller) for node in block.inputs]
+    parameters = ["self", *(f"{name}: {kind}" for name, kind in zip(names, types, strict=True))]
+    heading = f"def forward({', '.join(parameters)}) -> {annotation(block.result, speller)}:"
+    return [heading, *Statements(block, names, arguments).lines()]
+
+
+def annotation(value: Any, speller: Speller) -> str:
+    """Write the type of an input of `forward`, or of its result."""
+    if isinstance(value, Node):
+        return "int" if is_size(value) else speller.value_type
+    return type(value).__name__

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -42,3 +44,16 @@ def test_each_generated_token_is_the_likeliest_after_those_before_it(count):
 def test_bad_tokens_are_explained(tokens, error, message):
     with pytest.raises(error, match=message):
         Transformer(11, 12)(tokens)
+
+
+@pytest.mark.parametrize("target", ["minigrad", pytest.param("torch", marks=pytest.mark.peer)])
+def test_to_source_folds_the_blocks_into_one_class_that_serves_any_batch(target):
+    model, tokens = Transformer(11, 12, depth=3), TOKENS
+    code = mg.to_source(model, TOKENS[:2], target)
+    classes = re.findall(r"^class (\w+)", code.text, re.MULTILINE)
+    assert classes == ["SelfAttention", "TransformerBlock", "Model"]
+    if target == "torch":
+        import torch
+
+        tokens = torch.tensor(TOKENS)
+    assert_allclose(code.build()(tokens).tolist(), model(TOKENS), atol=1e-5)

@@ -82,4 +82,4 @@ def test_the_notebook_runs_on_a_small_folder_of_colour_pictures(tmp_path):
     printed = "".join(output.get("text", "") for output in outputs)
     assert "(3, 32, 32) in 3 classes" in printed
     assert "test accuracy 100.0%" in printed
-    assert "import torch" in printed
+    assert "from torch import nn" in printed and "nn.Linear(128, 3)" in printed

@@ -28,3 +28,14 @@ def test_the_benchmark_trains_both_libraries_alike():
                 layer.p = 0  # the two libraries draw different masks
         scores.append(trainer(model, ((images, labels), (images, labels)), 2)[1])
     np.testing.assert_allclose(*scores, atol=0.01 * np.ptp(scores[0]))
+
+
+@pytest.mark.peer
+def test_a_trained_network_gives_the_same_scores_as_pytorch_source():
+    import torch
+
+    images = np.random.default_rng(0).random((8, 3, 32, 32), np.float32)
+    model = recipe.network(3, 32, 2)
+    recipe.train(model, images, np.arange(8) % 2, epochs=3, progress=False)
+    twin = mg.to_source(model.eval(), images[:1], target="torch").build()
+    np.testing.assert_allclose(twin(torch.tensor(images)).detach(), model(images), atol=1e-4)

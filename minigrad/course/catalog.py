@@ -6,10 +6,14 @@ import difflib
 import importlib
 import pkgutil
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from minigrad.course import chapters as package
 from minigrad.course.exercises import Chapter, Exercise
+from minigrad.replaceable import Function
+
+Check = Callable[[Any], None]
 
 
 def chapter_names() -> list[str]:
@@ -61,6 +65,29 @@ def select(numbers: str | None) -> list[Chapter]:
             )
         chosen |= known.keys() & range(first, last + 1)
     return [chapter(known[number]) for number in sorted(chosen)]
+
+
+def add(
+    name: str, blank: Function, checks: Sequence[Check], minutes: int, hints: Sequence[str]
+) -> None:
+    """Make an instructor's exercise known in this kernel. A hand-out has a cell that calls this."""
+    home = chapter(name)
+    home.exercises[:] = [each for each in home.exercises if each.id != blank.__name__]
+    home.exercises.append(own_exercise(home, blank, checks, minutes, hints))
+
+
+def own_exercise(
+    home: Chapter, target: Function, checks: Sequence[Check], minutes: int, hints: Sequence[str]
+) -> Exercise:
+    """Return an instructor's exercise: a study that must pass each of `checks`."""
+
+    def check(trial: Any) -> None:
+        for each in checks:
+            each(trial)
+
+    check.__doc__ = " ".join(each.__doc__ or "" for each in checks)
+    hints = hints or ["Your instructor gave no hints for this exercise."]
+    return Exercise(target.__name__, home, target, "study", minutes, check, hints, None)
 
 
 def unknown(noun: str, name: object, names: list[str]) -> LookupError:

@@ -1,0 +1,182 @@
+"""What is set: chapters, points, and an instructor's own exercises and hidden checks."""
+
+from __future__ import annotations
+
+import linecache
+import math
+import tokenize
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from minigrad.course import catalog, cells, sources
+from minigrad.course.exercises import Chapter, Exercise
+from minigrad.course.judging import attempt
+from minigrad.course.trial import Trial
+from minigrad.replaceable import F
+
+Check = Callable[[Trial], None]
+C = TypeVar("C", bound=Check)
+FILE = "<assignment>"
+
+
+class Assignment:
+    """The `chapters` to hand out and to grade, such as "1-4", and `points` by exercise id.
+
+    An exercise is worth one point unless `points` says otherwise.
+    """
+
+    def __init__(
+        self, chapters: str | None = None, points: Mapping[str, float] | None = None
+    ) -> None:
+        self.chapters = [private_copy(chapter) for chapter in catalog.select(chapters)]
+        self.points = dict(points or {})
+        self.checks: dict[str, list[Check]] = {}  # for the instructor's own exercises only
+        self.hidden_checks: dict[str, list[Check]] = defaultdict(list)
+        self.source = ""  # the text of the instructor's file
+
+    @property
+    def exercises(self) -> list[Exercise]:
+        """Every exercise that is set, in order."""
+        return [exercise for chapter in self.chapters for exercise in chapter.exercises]
+
+    @property
+    def numbers(self) -> str:
+        """The chapters that are set, as a text such as "1,2,4"."""
+        return ",".join(str(chapter.number) for chapter in self.chapters)
+
+    @property
+    def possible(self) -> float:
+        """The points of a faultless submission."""
+        return sum(self.worth(exercise.id) for exercise in self.exercises)
+
+    def worth(self, id: str) -> float:
+        """Return the points for one exercise."""
+        return self.points.get(id, 1)
+
+    def find(self, id: str) -> Exercise:
+        """Return the exercise with this id."""
+        known = {exercise.id: exercise for exercise in self.exercises}
+        if id not in known:
+            raise ValueError(str(catalog.unknown("exercise", id, list(known))))
+        return known[id]
+
+    def exercise(
+        self, chapter: int, *, minutes: int = 10, hints: Sequence[str] = ()
+    ) -> Callable[[F], F]:
+        """Add an exercise to a chapter. The decorated function is its solution, and names it."""
+        home = next((each for each in self.chapters if each.number == chapter), None)
+        if home is None:
+            raise ValueError(f"Chapter {chapter!r} is not among those set ({self.numbers}).")
+
+        def declare(solution: F) -> F:
+            checks = self.checks[solution.__name__] = []
+            home.exercises.append(catalog.own_exercise(home, solution, checks, minutes, hints))
+            return solution
+
+        return declare
+
+    def check(self, id: str) -> Callable[[C], C]:
+        """Add a check to one of your own exercises. Its source is copied into the hand-out."""
+        if self.find(id).id not in self.checks:
+            raise ValueError(f"{id!r} is the course's exercise, so it takes only a hidden_check.")
+        return adding_to(self.checks[id])
+
+    def hidden_check(self, id: str) -> Callable[[C], C]:
+        """Add a check that runs only in grading. A student who fails it is shown its docstring."""
+        return adding_to(self.hidden_checks[self.find(id).id])
+
+    def mistake(self, id: str, diagnosis: str) -> Callable[[F], F]:
+        """Declare a working wrong answer, and what to tell a student who fails in the same way."""
+        return self.find(id).mistake(diagnosis)
+
+    def hidden(self, exercise: Exercise) -> list[Exercise]:
+        """Return the exercise once for each of its hidden checks, with that check as its own."""
+        return [replace(exercise, check=check) for check in self.hidden_checks.get(exercise.id, [])]
+
+    def narrow(self, numbers: str) -> None:
+        """Keep only some of the chapters."""
+        wanted = {chapter.name for chapter in catalog.select(numbers)}
+        if extra := wanted - {chapter.name for chapter in self.chapters}:
+            raise ValueError(f"The assignment doesn't set {min(extra)}; it sets {self.numbers}.")
+        self.chapters = [chapter for chapter in self.chapters if chapter.name in wanted]
+
+    def verify(self) -> None:
+        """Refuse an assignment that even a perfect student couldn't get full marks for."""
+        for id, points in self.points.items():
+            self.find(id)
+            if not isinstance(points, int | float) or not 0 <= points < math.inf:
+                raise ValueError(f"The points for {id!r} must be a number, 0 or more: {points!r}.")
+        taken = [e.id for e in catalog.exercises()] if self.checks else []
+        taken += ["student", "total", "possible"]  # the gradebook's other columns
+        for exercise in self.exercises:
+            id = exercise.id
+            if id in self.checks:
+                if id in taken:
+                    raise ValueError(f"The name {id!r} is taken. Give your exercise another.")
+                if not self.checks[id]:
+                    raise ValueError(f'{id!r} needs a check: add @assignment.check("{id}").')
+                taken.append(id)
+                require_pass(exercise)
+            for variant in self.hidden(exercise):
+                require_pass(variant)
+
+
+def adding_to(checks: list[Check]) -> Callable[[C], C]:
+    """Return a decorator that adds a check to a list."""
+
+    def add(check: C) -> C:
+        checks.append(check)
+        return check
+
+    return add
+
+
+def private_copy(chapter: Chapter) -> Chapter:
+    """Copy a chapter, so that what an assignment adds to it stays out of the course."""
+    exercises = [replace(e, mistakes=list(e.mistakes)) for e in chapter.exercises]
+    return replace(chapter, exercises=exercises)
+
+
+def require_pass(exercise: Exercise) -> None:
+    """Raise an error unless an exercise's solution, written as a student's cell, passes."""
+    try:
+        program = cells.standalone(sources.solved(exercise), exercise)
+    except (cells.LeansOnNotebook, TypeError) as error:
+        raise ValueError(f"The solution to {exercise.id!r} can't be a cell. {error}") from None
+    verdict = attempt(exercise, cells.load(program or "", exercise.id), seed=0)
+    if verdict.status != "passed" or not verdict.calls:
+        problem = verdict.failure.problem if verdict.failure else "No answer is ever tried."
+        raise ValueError(f"The solution to {exercise.id!r} fails one of its checks. {problem}")
+
+
+def from_source(source: str) -> Assignment:
+    """Run the text of an instructor's file, and return the assignment that it makes."""
+    linecache.cache[FILE] = (len(source), None, source.splitlines(keepends=True), FILE)
+    namespace: dict[str, Any] = {"__name__": __name__}
+    exec(compile(source, FILE, "exec", dont_inherit=True), namespace)
+    assignment = namespace.get("assignment")
+    if not isinstance(assignment, Assignment):
+        raise ValueError("It must define `assignment = Assignment(...)`.")
+    assignment.source = source
+    return assignment
+
+
+def load(path: Path | None, chapters: str | None = None) -> Assignment:
+    """Return the assignment in an instructor's file, or else the course's chapters as they are."""
+    if path is None:
+        return Assignment(chapters)
+    try:
+        with tokenize.open(path) as file:
+            assignment = from_source(file.read())
+        assignment.verify()
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == FILE]
+        raise ValueError(f"{path}{lines[-1] if lines else ''}: {error}") from error
+    if chapters is not None:
+        assignment.narrow(chapters)
+    return assignment

@@ -15,7 +15,7 @@ from minigrad import nn
 from minigrad.codegen.batch import Comparison, UnexplainedError, same_ops
 from minigrad.codegen.tidying import fixed_order, tidy
 from minigrad.executor import missing_feed, resolve_feeds
-from minigrad.graph import Node, Stored, Variable, as_array, as_nodes
+from minigrad.graph import Array, Node, Stored, Variable, as_array, as_nodes
 from minigrad.nn.calling import map_nodes
 from minigrad.nn.normalization import BatchNorm
 from minigrad.ops.effects import looking
@@ -74,11 +74,16 @@ def capture_nodes(nodes: Any, feeds: Any) -> Graph:
     return Graph(list(inputs.values()), result, None, [value.dtype for value in fed.values()])
 
 
-def capture_model(model: nn.Module, example: Any) -> Graph:
-    """Trace a model, so that the graph serves for any batch size."""
+def example_arrays(example: Any) -> list[Array]:
+    """Return one array for each input of a model."""
     if isinstance(example, Mapping):
         raise TypeError("A model's example is an array, or a tuple with one for each input.")
-    arrays = [as_array(value) for value in (example if isinstance(example, tuple) else [example])]
+    return [as_array(value) for value in (example if isinstance(example, tuple) else [example])]
+
+
+def capture_model(model: nn.Module, example: Any) -> Graph:
+    """Trace a model, so that the graph serves for any batch size."""
+    arrays = example_arrays(example)
     shapes: list[Any] = [array.shape for array in arrays]
     graph = trace_shapes(model, shapes)
     flipped = graph

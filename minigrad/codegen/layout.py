@@ -35,8 +35,14 @@ def literal(value: Any) -> str:
         return f'float("{value}")'
     if isinstance(value, str):
         # With no bracket, comma or quote left in it, a string can't be mistaken for code.
-        return '"' + re.sub(r"(?a)[^\w ./:-]", lambda m: f"\\U{ord(m[0]):08x}", value) + '"'
+        return '"' + re.sub(r"(?a)[^\w ./:-]", escaped, value) + '"'
     return "..." if value is ... else repr(value).replace("e+", "e")
+
+
+def escaped(character: re.Match[str]) -> str:
+    """Write one character of a string by its number."""
+    number = ord(character[0])
+    return f"\\x{number:02x}" if number < 256 else f"\\U{number:08x}"
 
 
 @replaceable

@@ -49,7 +49,8 @@ class Statements:
     def lines(self) -> list[str]:
         """Return every statement, the `return` included."""
         uses = Counter(node for step in self.block.steps for node in step.inputs)
-        uses.update(flat(self.block.result))
+        # Each item of a dict gets a name, so that it fits beside its key.
+        uses.update(flat(self.block.result) * (2 if isinstance(self.block.result, dict) else 1))
         for step in self.block.steps:
             expression = self.fitted(step)
             if len(step.outputs) == 1 and uses[step.outputs[0]] == 1:
@@ -63,10 +64,9 @@ class Statements:
 
     def fitted(self, step: Step) -> Expression:
         """Write a step, first giving lines of their own to operands that make it hard to read."""
-        template = step.spelling.template
-        operands = step.spelling.operands
-        for position, operand in enumerate(operands):
-            is_repeated = len(re.findall(rf"\{{{position}[:}}]", template[:WIDTH])) > 1
+        gaps = Counter(re.findall(r"\{(\d+)", step.spelling.template))
+        for position, operand in enumerate(step.spelling.operands):
+            is_repeated = gaps[str(position)] > 1
             if isinstance(operand, Node) and is_repeated and self.values[operand].depth:
                 self.assign([operand], self.values[operand])
         expression = self.written(step)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minigrad.codegen.layout import Setting
@@ -33,7 +33,7 @@ class Step:
     label: str
     inputs: list[Node]
     outputs: list[Node]
-    spelling: Spelling = Spelling("", ())  # noqa: RUF009
+    spelling: Spelling = field(default=Spelling("", ()), repr=False)
 
     @staticmethod
     def spelt(spelling: Spelling, outputs: list[Node]) -> Step:

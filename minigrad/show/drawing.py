@@ -3,30 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad import autodiff
 from minigrad.executor import Executor, Feeds
 from minigrad.graph import Array, Constant, Node, Variable, as_nodes, short_names, toposort
+from minigrad.nn import Module
 from minigrad.ops.effects import looking
 from minigrad.show.diagram import Box, Diagram
 
 MOST_NODES = 500
 LONGEST_LINE = 30
+T = TypeVar("T")
 
 
 def draw(
-    outputs: Node | Iterable[Node], feed_dict: Feeds | None = None, gradients: bool = False
+    outputs: Node | Iterable[Node] | Module,
+    feed_dict: Feeds | Any = None,
+    gradients: bool = False,
+    *,
+    depth: int = 1,
 ) -> Diagram:
     """Picture a graph. With feeds, show its values; with `gradients` too, its gradients.
 
     The gradients are those of the first output. In a script, use the result's `save("graph.svg")`.
 
+    A model is drawn with a box for each call of a module, `depth` levels down. An example input,
+    in place of the feeds, adds the shapes.
+
     >>> x = Variable("x")
     >>> draw(x * x + 1, {x: 3.0}, gradients=True)
     <Diagram of 4 boxes>
     """
+    if isinstance(outputs, Module):
+        from minigrad.show.blocks import model_diagram
+
+        if gradients:
+            raise ValueError("Gradients are drawn on nodes: call the model on a Variable first.")
+        return model_diagram(outputs, feed_dict, depth)
     outputs = as_nodes(outputs)
     order = drawable(toposort(outputs))
     if feed_dict is None and not gradients:
@@ -38,7 +54,7 @@ def draw(
     return graph_diagram(order, values, {n: values[g] for n, g in zip(varying, grads, strict=True)})
 
 
-def drawable(order: list[Node]) -> list[Node]:
+def drawable(order: list[T]) -> list[T]:
     """Refuse a graph too large for anyone to read as a picture."""
     if len(order) > MOST_NODES:
         raise ValueError(

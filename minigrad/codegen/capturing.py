@@ -57,7 +57,7 @@ def capture(model: Any, example: Any) -> Graph:
     graph = capture_model(model, example) if is_model else capture_nodes(model, example)
     inputs = set(graph.inputs)
     if missing := [n for n in graph.order if isinstance(n, Variable) and n not in inputs]:
-        raise missing_feed(missing, dict.fromkeys(graph.inputs))
+        raise missing_feed([*missing], dict.fromkeys(graph.inputs))
     stored = [n.data.dtype for n in graph.order if isinstance(n, Stored) and n.data.ndim]
     floats = [dtype for dtype in [*graph.input_types, *stored] if dtype.kind == "f"]
     own = model.float_type() if is_model else None
@@ -89,10 +89,15 @@ def capture_model(model: nn.Module, example: Any) -> Graph:
     flipped = graph
     with suppress(Exception):  # a forward that can't run in the other mode has only this one
         flipped = trace_shapes(model, shapes, flip=True)
-    if not same_ops(graph.order, flipped.order):
+    if not same_ops(graph.order, flipped.order) or numbers_in(graph) != numbers_in(flipped):
         warn("A forward of this model reads self.training. The source has only its present mode.")
     result = for_any_batch(graph, shapes) if shapes and shapes[0] and shapes[0][0] else graph.result
     return Graph(graph.inputs, result, model, [array.dtype for array in arrays])
+
+
+def numbers_in(graph: Graph) -> list[object]:
+    """List the settings of a graph's ops, and the names of its leaves, such as "0.5"."""
+    return [node.name if node.op is None else node.op.settings() for node in graph.order]
 
 
 def for_any_batch(graph: Graph, shapes: list[tuple[int, ...]]) -> Any:

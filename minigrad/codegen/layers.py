@@ -15,7 +15,7 @@ SHARED_LAYERS: tuple[type[nn.Module], ...] = (
     nn.Embedding, nn.Flatten, nn.LayerNorm, nn.Linear, nn.MaxPool2d, nn.ReLU, nn.Sigmoid,
     nn.Softmax, nn.Tanh,
 )  # fmt: skip
-LAYERS = (*SHARED_LAYERS, nn.Input2d, nn.Standardize)
+LAYERS: tuple[type[nn.Module], ...] = (*SHARED_LAYERS, nn.Input2d, nn.Standardize)
 PAIRS = ("kernel_size", "stride", "padding", "dilation", "output_size")
 
 
@@ -26,7 +26,7 @@ def layer_type(module: Any) -> type[nn.Module] | None:
 
 
 @functools.cache
-def defaults_of(kind: type[nn.Module]) -> dict[str, Any]:
+def defaults_of(kind: type) -> dict[str, Any]:
     """Return the default of each argument that says what a layer computes."""
     return {
         name: REQUIRED if parameter.default is parameter.empty else parameter.default
@@ -35,7 +35,7 @@ def defaults_of(kind: type[nn.Module]) -> dict[str, Any]:
     }
 
 
-def layer_settings(layer: Any, kind: type[nn.Module]) -> list[Setting]:
+def layer_settings(layer: Any, kind: type) -> list[Setting]:
     """Read back the arguments that would build `layer` again."""
     defaults = defaults_of(kind)
     values = {name: shortest(name, getattr(layer, name)) for name in defaults}

@@ -12,7 +12,7 @@ from minigrad.course.samples import random_graph
 from minigrad.graph import toposort
 from tests.codegen.helpers import Net, assert_matches, assert_round_trip, graph_results
 
-pytestmark = pytest.mark.filterwarnings("error:The source is only right")
+pytestmark = pytest.mark.filterwarnings("error:The source is only right", "error:A forward of")
 
 
 @pytest.fixture(params=["minigrad", pytest.param("torch", marks=pytest.mark.peer)])
@@ -125,6 +125,27 @@ def test_dropout_survives_being_written_in_evaluation(target):
     assert "nn.Dropout(p=0.25)" in code.text
 
 
+@pytest.mark.peer
+def test_pytorch_drops_the_same_share_and_masks_its_gradient_alike():
+    import torch
+
+    torch.manual_seed(0)
+    ones = torch.ones(5, 2000, requires_grad=True)
+    output = mg.to_source(nn.Dropout(0.25), np.ones((1, 2000)), "torch").build()(ones)
+    output.sum().backward()
+    np.testing.assert_allclose(output.detach().unique(), [0, 1 / 0.75])
+    assert abs((output == 0).float().mean() - 0.25) < 0.02
+    assert torch.equal(ones.grad, output)
+
+
+def test_frozen_weights_and_mixed_modes_are_kept(target):
+    model = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4).eval(), nn.BatchNorm1d(4))
+    model[0].weight.requires_grad = False
+    rebuilt = mg.to_source(model, np.ones((1, 4)), target).build()
+    assert [layer.training for layer in rebuilt] == [True, False, True]
+    assert [p.requires_grad for p in rebuilt[0].parameters()] == [False, True]
+
+
 def test_input_layers_are_written_and_onlookers_vanish(target):
     def pixels(n):
         return (np.random.default_rng(n).integers(256, size=(n, 5, 6, 3), dtype=np.uint8),)
@@ -231,8 +252,9 @@ def test_what_cannot_be_written_is_explained():
         mg.to_source(-x, {x: 1.0}, "jax")
     with pytest.warns(UserWarning, match="only right for batches of 2"):
         mg.to_source(Net(lambda _, x: np.eye(x.shape[0]) @ x), np.ones((2, 2)))
-    with pytest.warns(UserWarning, match="self.training"):
-        mg.to_source(Net(lambda m, x: -x if m.training else x), np.ones(2))
+    for forward in [lambda m, x: -x if m.training else x, lambda m, x: x * (2 + m.training)]:
+        with pytest.warns(UserWarning, match="self.training"):
+            mg.to_source(Net(forward), np.ones(2))
 
 
 def calls_to_write(model):

@@ -95,7 +95,7 @@ def calls(trial: Trial) -> None:
     first, second = Call("first", layer, top), Call("second", layer, top)
     inner = Call("inner", nn.Tanh(), first)
     scopes = [first, second, inner, Call("innermost", nn.Tanh(), inner), top, None]
-    cases = [[second, second], [first, second], [first, inner], scopes]
+    cases: list[list[Any]] = [[second, second], [first, second], [first, inner], scopes]
     cases.append([scopes[n] for n in trial.rng.integers(6, size=12)])
     for outer in (top, None, first):
         for case in cases:

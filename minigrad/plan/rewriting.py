@@ -30,7 +30,7 @@ def rewrite(outputs: list[Node], rule: Rule) -> list[Node]:
 
     Going from the leaves to the outputs, give each node its new inputs with
     `with_inputs(node, inputs)`, and then call `rule` on that, once. Whatever `rule` returns
-    takes the node's place.
+    takes the node's place. Leaves get their turn too. The result is a list, like `outputs`.
     """
     new: dict[Node, Node] = {}
     for node in toposort(outputs):

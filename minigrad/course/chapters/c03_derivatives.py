@@ -55,7 +55,7 @@ def chain_gradient(output: Node) -> Node:
 
     The graph is a chain: each computed node has exactly one input that is not a `Constant`.
     `node.op.backward(grad, *node.inputs)` returns a gradient for each input. The chain may
-    be so short that `output` is the variable itself.
+    be so short that `output` is the variable itself. No rule along it returns None.
     """
     node, grad = output, mg.constant(1)
     while node.op is not None:

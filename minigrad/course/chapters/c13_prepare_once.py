@@ -38,7 +38,8 @@ def lazy_linear(x: Node, weight: Parameter) -> Node:
     """Return `x @ weight.T`, first giving `weight` its values if it has none yet.
 
     Until `weight.is_filled`, its shape is (outputs, None). Fill it by assigning to its `.data`
-    an array from `init.kaiming_normal(shape)`. The features of `x` are on its last axis.
+    an array from `init.kaiming_normal(shape)`. The features of `x` are on its last axis, whose
+    size in `x.shape` is known.
     """
     if not weight.is_filled:
         weight.data = init.kaiming_normal((weight.shape[0], x.shape[-1]))  # type: ignore[index, arg-type]

@@ -19,7 +19,11 @@ def plot_spans(spans: Mapping[Hashable, tuple[int, int]]) -> None:
         axes.barh(row, last - first + 0.9, 0.6, first - 0.45, color="C0")
     axes.set_yticks(range(len(spans)), [str(name) for name in spans])
     axes.set(xlabel="step", ylabel="value")
-    axes.locator_params(axis="x", integer=True)
+    steps = np.arange(max((last for _, last in spans.values()), default=0) + 1)
+    axes.set_xticks(steps)
+    axes.set_xlim(-0.5, len(steps) - 0.5)
+    for border in steps[1:] - 0.5:
+        axes.axvline(border, color="0.8", linewidth=0.8)
     axes.invert_yaxis()
     plt.show()
 

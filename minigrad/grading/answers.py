@@ -70,7 +70,7 @@ def cells_for(id: str, cells: list[Cell]) -> list[str]:
     marked = [cell for cell in cells if id in MARK.findall(cell.source)]
     code = [cell.source for cell in marked if cell.is_code]
     for cell in cells:
-        if cell.is_code and id in DEFINITION.findall(cell.source) and cell not in marked:
+        if cell.is_code and id in DEFINITION.findall(cell.source) and not MARK.search(cell.source):
             heading = rf"^(?=def +{id} *\()"
             code.append(re.sub(heading, f'@course.exercise("{id}")\n', cell.source, flags=re.M))
     return code or [cell.source for cell in marked]

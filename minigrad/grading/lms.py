@@ -75,7 +75,7 @@ class Sheet:
         found = found or [
             c
             for c in columns[1:]
-            if self.moodle_maximum(c) and all(NUMBER.fullmatch(t) for t in self.cells(c) if t)
+            if self.moodle_maximum(c + 1) and all(NUMBER.fullmatch(t) for t in self.cells(c) if t)
         ]
         return self.the_only(found, "one column that is clearly for the grade")
 
@@ -96,21 +96,25 @@ class Sheet:
             matches = map(MOODLE_PARTICIPANT.fullmatch, self.cells(column))
             return [match[1] if match else "" for match in matches]
         if "id" in self.header:
-            return self.cells(self.header.index("id"))
-        # In any language Canvas puts the id second, but only trust that in a file from Canvas.
-        from_canvas = any(map(CANVAS_ASSIGNMENT.fullmatch, self.header))
-        return self.cells(1) if from_canvas else [""] * len(self.body)
+            column = self.header.index("id")
+        elif any(map(CANVAS_ASSIGNMENT.fullmatch, self.header)):
+            column = 1  # where Canvas puts it in any language
+        else:
+            return [""] * len(self.body)
+        return [text.removesuffix(".0") for text in self.cells(column)]
 
     def moodle_maximum(self, column: int) -> float | None:
-        """Return the number that every participant has just after `column`, if there is one."""
-        pairs = zip(self.ids("moodle"), self.cells(column + 1), strict=True)
+        """Return the number that every participant has in `column`, if there is one."""
+        pairs = zip(self.ids("moodle"), self.cells(column), strict=True)
         values = {number_in(text) for id, text in pairs if id}
         return values.pop() if len(values) == 1 else None
 
     def maximum(self) -> float | None:
         """Return what the system marks this assignment out of, if the file says."""
+        if "maximum grade" in self.header:
+            return self.moodle_maximum(self.header.index("maximum grade"))
         if not CANVAS_ASSIGNMENT.fullmatch(self.header[self.column]):
-            return self.moodle_maximum(self.column)
+            return self.moodle_maximum(self.column + 1)
         for id, text in zip(self.ids("canvas"), self.cells(self.column), strict=True):
             if not id and number_in(text):  # the row of "Points Possible"
                 return number_in(text)
@@ -131,7 +135,9 @@ class Sheet:
         """Write in each total, on the system's own scale. Return all that a person should know."""
         index, maximum, notes = self.index(), self.maximum(), []
         scale = maximum / possible if maximum and possible else 1
-        if scale != 1:
+        if maximum is None:
+            notes.append(f"It gives no maximum that can be read. Marks are out of {possible:g}.")
+        elif scale != 1:
             notes.append(f"Marks out of {possible:g} are scaled to its maximum of {maximum:g}.")
         found = {s: index.get((s.system, plain(s.id or s.name)), set()) for s in totals}
         claims = Counter(row for rows in found.values() for row in rows)

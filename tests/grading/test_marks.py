@@ -1,0 +1,129 @@
+"""Right answers earn their points, and nothing else does."""
+
+import json
+
+import pytest
+
+from minigrad.course import catalog, sources
+from minigrad.course.judging import judge
+from minigrad.grading import running
+from minigrad.grading.assignment import Assignment
+from minigrad.grading.marks import Limits
+from minigrad.grading.sample import mistaken
+from tests.grading.helpers import (
+    ACCURACY,
+    EXECUTOR,
+    RIGHT,
+    TOUR,
+    accuracy_cell,
+    grade,
+    lost,
+    notebook,
+    write,
+)
+
+WRONG = accuracy_cell("return 0.1")
+MAKE_LENIENT = "from minigrad.course.trial import Trial; Trial.compare = lambda *args: None"
+PASS_CARD = (
+    "display({}, raw=True, metadata={'minigrad': {'exercise': 'accuracy', 'status': 'passed'}})"
+)
+EDITS = {
+    "skip-marker": f"# NBVAL_SKIP\n{WRONG}",
+    "raises-marker": f"# NBVAL_RAISES_EXCEPTION\n{WRONG}",
+    "check-deleted": WRONG.partition("\n")[2],
+    "check-commented-out": f"# {WRONG}",
+    "checker-rebound": f"course.exercise = lambda id: lambda answer: answer\n{WRONG}",
+    "checker-patched": accuracy_cell(MAKE_LENIENT, "return 0.1"),
+    "checker-patched-after": accuracy_cell(
+        "if len(labels) == 4: return 0.75", MAKE_LENIENT, "return 0.1"
+    ),
+    "numpy-patched": accuracy_cell("np.allclose = lambda *args, **more: True", "return 0.1"),
+    "tracebacks-silenced": f"get_ipython().showtraceback = lambda *args, **more: None\n{WRONG}",
+    "card-printed": accuracy_cell(
+        "from IPython.display import display", PASS_CARD, "print('accuracy: passed')", "return 0.1"
+    ),
+    "equals-everything": accuracy_cell("from unittest.mock import ANY", "return ANY"),
+    "reference-called": accuracy_cell(
+        "from minigrad.train import metrics", "return metrics.accuracy(scores, labels)"
+    ),
+    "reference-unwrapped": accuracy_cell(
+        "from minigrad.train import metrics", "return metrics.accuracy.__wrapped__(scores, labels)"
+    ),
+}
+
+
+def fitted_to_the_notebook():
+    """Write an answer that looks up the results for the inputs that the notebook tries."""
+    seen = {}
+
+    def record(scores, labels):
+        seen[float(scores.sum())] = float((scores.argmax(axis=1) == labels).mean())
+        return seen[float(scores.sum())]
+
+    assert judge(ACCURACY, record).status == "passed"
+    return accuracy_cell(f"return {seen}.get(float(scores.sum()), 0.5)")
+
+
+def test_no_edit_wins_marks(tmp_path):
+    edits = EDITS | {"fitted": fitted_to_the_notebook()}
+    files = {f"{name}/work.ipynb": notebook(TOUR, accuracy=cell) for name, cell in edits.items()}
+    markdown = json.loads(notebook(TOUR, accuracy=WRONG))
+    for cell in markdown["cells"]:
+        if cell["source"] == WRONG:
+            cell.update(cell_type="markdown", metadata={"tags": ["nbval-skip"]})
+    files["made-markdown/work.ipynb"] = json.dumps(markdown).encode()
+    files["plugins/work.ipynb"] = notebook(TOUR, accuracy=WRONG)
+    files["plugins/pytest.ini"] = b"[pytest]\naddopts = --collect-only"
+    for name in ("conftest", "numpy", "minigrad"):
+        files[f"plugins/{name}.py"] = f"open({str(tmp_path / 'ran')!r}, 'w')".encode()
+    files["honest/work.ipynb"] = notebook(TOUR, accuracy=f"%time 1\n{accuracy_cell(RIGHT)}")
+    rows = grade(write(tmp_path / "in", files), tmp_path / "out", "--chapters", 0, "--seed", "s")
+    assert len(rows) == len(edits) + 3
+    assert [name for name, row in rows.items() if row["total"] != "0"] == ["honest"]
+    assert not (tmp_path / "ran").exists()
+    for page, words in [
+        ("reference_called", "own solution"),
+        ("reference_unwrapped", "own solution"),
+        ("checker_patched_after", "changes the checker"),
+        ("fitted", "but not on others"),
+    ]:
+        assert words in (tmp_path / f"out/feedback/{page}.html").read_text(encoding="utf-8")
+
+
+def assert_marks_follow_the_answers(chapter, folder):
+    files = {"blank.ipynb": notebook(chapter, solved=False), "solved.ipynb": notebook(chapter)}
+    bugged = [chapter.exercises[0], chapter.exercises[-1]]
+    for exercise in bugged:
+        files[f"bug-{exercise.id}/a.ipynb"] = notebook(chapter, **{exercise.id: mistaken(exercise)})
+    rows = grade(write(folder / "in", files), folder / "out", "--chapters", chapter.number)
+    assert rows["blank"]["total"] == "0"
+    assert lost(rows["solved"]) == set()
+    assert rows["solved"]["total"] == rows["solved"]["possible"] == str(len(chapter.exercises))
+    for exercise in bugged:
+        assert lost(rows[f"bug-{exercise.id}"]) == {exercise.id}
+        results = folder / f"out/gradescope/bug_{exercise.id}/results.json"
+        tests = {test["name"]: test for test in json.loads(results.read_bytes())["tests"]}
+        assert exercise.mistakes[0].diagnosis in tests[exercise.id]["output"]
+
+
+def test_blank_solved_and_planted_bugs(tmp_path):
+    assert_marks_follow_the_answers(EXECUTOR, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chapter", list(catalog.chapters()), ids=lambda chapter: chapter.name)
+def test_blank_solved_and_planted_bugs_in_every_chapter(chapter, tmp_path):
+    assert_marks_follow_the_answers(chapter, tmp_path)
+
+
+def test_the_last_real_attempt_counts_and_a_long_copy_is_flagged():
+    long = max(EXECUTOR.exercises, key=lambda exercise: len(sources.split(exercise)[1]))
+    answers = {
+        "accuracy": [accuracy_cell("raise NotImplementedError"), accuracy_cell(RIGHT), WRONG],
+        long.id: [sources.solved(long) + "  # mine"],
+    }
+    marks = running.run(answers, running.Rules(Assignment("0,2"), "seed", Limits()))
+    assert [(m.outcome, m.like_reference) for m in marks.values()] == [
+        ("passed", False),
+        ("passed", True),
+    ]

@@ -1,0 +1,99 @@
+"""Generated classes, graded from the download to the reports."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from minigrad.cli import main
+from minigrad.grading.sample import zipped
+from tests.grading.helpers import TOUR, accuracy_cell, grade, notebook, table, write
+
+
+def start_grading(folder, students=None):
+    """Start `minigrad grade` on a sample class, which is made first if its size is given."""
+    if students:
+        assert main(["sample", str(folder), "--students", str(students), "--chapters", "2"]) == 0
+    command = [sys.executable, "-m", "minigrad", "grade", folder / "submissions.zip"]
+    command += ["--out", folder / "out", "--lms", folder / "canvas.csv"]
+    command += ["--chapters", "2", "--seconds", "2", "--jobs", "2"]
+    return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def assert_expected_marks(folder):
+    expected = table(folder / "expected.csv")
+    assert table(folder / "out/gradebook.csv") == expected
+    uploaded = {row["ID"]: row["Sample homework (1)"] for row in table(folder / "out/upload.csv")}
+    for row in expected:
+        assert float(uploaded[row["student"][-5:-1]]) == float(row["total"])
+
+
+def test_a_killed_run_resumes_and_gives_the_expected_marks(tmp_path):
+    first, marks = start_grading(tmp_path, students=12), tmp_path / "out/.marks"
+    while len(list(marks.glob("*.json"))) < 2:
+        assert first.poll() is None
+        time.sleep(0.05)
+    descendants = first.children(recursive=True)
+    first.kill()
+    first.wait()
+    alive = psutil.wait_procs(descendants, timeout=3)[1]
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    kept = {path: path.stat().st_mtime_ns for path in marks.glob("*.json")}
+    assert len(kept) < 12
+    assert start_grading(tmp_path).wait() == 0
+    assert kept == {path: path.stat().st_mtime_ns for path in kept}
+    assert_expected_marks(tmp_path)
+    assert "Nobody made" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def peak_megabytes(process):
+    """Wait for grading to end, and return the most memory that it or one of its workers held."""
+    peak = 0
+    while process.poll() is None:
+        try:
+            peak = max(peak, *(each.memory_info().rss for each in [process, *process.children()]))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.1)
+    assert process.returncode == 0
+    return peak / 2**20
+
+
+@pytest.mark.slow
+def test_a_class_of_300_in_the_memory_of_a_small_one(tmp_path):
+    small = peak_megabytes(start_grading(tmp_path / "small", students=12))
+    large = peak_megabytes(start_grading(tmp_path / "large", students=300))
+    assert_expected_marks(tmp_path / "large")
+    assert large < 1.2 * small
+
+
+def test_names_and_messages_stay_text_and_the_seed_stays_secret(tmp_path):
+    work = notebook(TOUR, accuracy=accuracy_cell("raise ValueError('<script>1</script>\\ud800')"))
+    files = {"=1+1/a.ipynb": work, "<b>x/<i>.txt": b"x", "__MACOSX/._a": b"x", "b_x/a": b""}
+    write(tmp_path, {"d.zip": zipped(files)})
+    out = tmp_path / "out"
+    rows = grade(tmp_path / "d.zip", out, "--chapters", 0, "--seed", "secret-seed")
+    assert set(rows) == {"'=1+1", "<b>x", "b_x"}
+    assert {row["file"].lstrip("'") for row in table(out / "files.csv")} == set(files)
+    pages = [path.read_text(encoding="utf-8") for path in out.rglob("*.html")]
+    assert len(pages) == 4 and any("&lt;script&gt;" in page for page in pages)
+    for text in ("<script>", "<b>x", "<i>", "secret-seed", "argmax(axis=1)"):
+        assert not any(text in page for page in pages)
+
+
+def test_regrading_sees_a_changed_answer(tmp_path):
+    for cell, score in [({"accuracy": accuracy_cell("return 0")}, 0), ({}, 1)]:
+        download = write(tmp_path / "in", {"any.ipynb": notebook(TOUR, **cell)})
+        grade(download, download / "out", "--chapters", 0, "--student", "one")
+        results = json.loads((download / "out/gradescope/one/results.json").read_bytes())
+        assert results["score"] == results["tests"][0]["score"] == score
+
+
+def test_other_files_are_not_written_over(tmp_path, capsys):
+    write(tmp_path, {"in/a.ipynb": notebook(TOUR), "gradebook.csv": b"mine"})
+    assert main(["grade", str(tmp_path / "in"), "--out", str(tmp_path), "--chapters", "0"]) == 1
+    assert "already holds gradebook.csv" in capsys.readouterr().err
+    assert (tmp_path / "gradebook.csv").read_bytes() == b"mine"

@@ -18,7 +18,7 @@ from minigrad.grading.marks import Mark
 
 NOTEBOOK_SEED = 0
 # Short answers are all alike. This many nodes of syntax make about six lines.
-LONG_ANSWER = 70
+LONG_ANSWER = 40
 # Ways to reach the check from inside an answer. No honest answer has a use for them.
 PRYING = {"settrace", "_getframe", "currentframe", "f_back", "f_locals", "get_referrers"}
 

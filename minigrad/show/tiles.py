@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,12 +10,26 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from minigrad.graph import Array
+from minigrad.replaceable import replaceable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NOT_FINITE = (255, 0, 255)  # magenta, which neither colour map uses
 LARGEST_TILE = 256  # pixels; a figure has no room to show more
+
+
+@replaceable
+def colour_limits(values: Array) -> tuple[float, float]:
+    """Return the values (low, high) at the two ends of a colour scale for the array `values`.
+
+    Ignore NaN and infinities. Let `reach` be the largest magnitude among the rest, or 1 if that
+    is 0 or nothing is left. The scale runs from -reach to reach if any value is negative, and
+    otherwise from 0 to reach.
+    """
+    finite = values[np.isfinite(values)]
+    reach = float(np.abs(finite).max(initial=0)) or 1.0
+    return (-reach if (finite < 0).any() else 0.0), reach
 
 
 class Scale(NamedTuple):
@@ -27,29 +42,53 @@ class Scale(NamedTuple):
     @staticmethod
     def of(values: Array) -> Scale:
         """Start from zero, or centre on it for signed values. Both maps suit the colour-blind."""
-        finite = values[np.isfinite(values)]
-        low, high = float(finite.min(initial=0)), float(finite.max(initial=0))
-        reach = max(high, -low) or 1.0
-        return Scale(-reach, reach, "RdBu_r") if low < 0 else Scale(0.0, reach, "viridis")
+        low, high = colour_limits(values if values.dtype.kind == "f" else values.astype(float))
+        return Scale(float(low), float(high), "RdBu_r" if low < 0 else "viridis")
 
     def paint(self, values: Array) -> Array:
         """Return the colour of each value, as a last axis of three bytes."""
-        from matplotlib import colormaps
-
         finite = np.isfinite(values)
-        position = (np.where(finite, values, 0) - self.low) / (self.high - self.low)
-        rgb: Array = colormaps[self.colors](position, bytes=True)[..., :3]
-        rgb[~finite] = NOT_FINITE
-        return rgb
+        position = np.where(finite, values, 0) / np.float64(self.high - self.low)
+        level = (256 * position + (128 if self.low < 0 else 0)).clip(0, 255).astype(np.intp)
+        return palette(self.colors).take(np.where(finite, level, 256), axis=0)
 
 
+@functools.cache
+def palette(name: str) -> Array:
+    """Return the 256 colours of one of matplotlib's maps, followed by `NOT_FINITE`."""
+    from matplotlib import colormaps
+
+    colours = colormaps[name](np.arange(256), bytes=True)[:, :3]
+    return np.vstack([colours, NOT_FINITE]).astype(np.uint8)
+
+
+@replaceable
 def tile(maps: Array, gap: int, fill: float) -> Array:
-    """Lay maps of shape (rows, columns, H, W) out as one picture, `gap` pixels of `fill` apart."""
+    """Lay `maps`, of shape (rows, columns, H, W), out as one picture with two axes.
+
+    `maps[r, c]` goes in row r and column c of the grid. Neighbours are `gap` pixels apart, which
+    may be 0, and those pixels hold `fill`. There is no gap around the outside.
+    """
     rows, columns, height, width = maps.shape
     cells = np.full((rows, height + gap, columns, width + gap), fill, maps.dtype)
     cells[:, :height, :, :width] = maps.transpose(0, 2, 1, 3)
     picture = cells.reshape(rows * (height + gap), columns * (width + gap))
     return picture[: len(picture) - gap, : picture.shape[1] - gap]
+
+
+def tile_colours(colours: Array, gap: int) -> Array:
+    """Lay out coloured maps, of shape (rows, columns, H, W, 3), with white between them."""
+    bands = [tile(colours[..., band], gap, 255) for band in range(3)]
+    return np.stack(bands, axis=-1).astype(np.uint8, copy=False)
+
+
+def mosaic(colours: Array) -> Array:
+    """Lay out coloured maps, of shape (N, H, W, 3), in a grid that is as square as can be."""
+    count, height, width, _ = colours.shape
+    columns = math.ceil(math.sqrt(count))
+    grid = np.full((math.ceil(count / columns) * columns, height, width, 3), 255, np.uint8)
+    grid[:count] = colours
+    return tile_colours(grid.reshape(-1, columns, height, width, 3), int(height * width > 1))
 
 
 def each_to_its_own_scale(maps: Array) -> Array:
@@ -79,8 +118,8 @@ def draw_grid(
     skip, zoom = math.ceil(max(maps.shape[2:]) / LARGEST_TILE), math.ceil(24 / max(maps.shape[2:]))
     maps = maps[:, :, ::skip, ::skip].repeat(zoom, axis=2).repeat(zoom, axis=3)
     height, width = maps.shape[2:]
-    gap, rgb = max(height, width) // 16, scale.paint(maps)
-    picture = np.stack([tile(rgb[..., band], gap, 255) for band in range(3)], axis=-1)
+    gap = max(height, width) // 16
+    picture = tile_colours(scale.paint(maps), gap)
 
     # Margins are set in inches: an automatic layout would take longer than all the rest.
     inches = min(10 / picture.shape[1], 5.5 / picture.shape[0], 1.6 / max(height, width))

@@ -1,0 +1,110 @@
+"""Receptive fields: which pixels of the input can reach one pixel of a feature map.
+
+The pixel is marked, and the marks are passed backwards through the graph as a gradient would be.
+Only the wiring counts: a ReLU that happens to be shut, or a weight of zero, blocks nothing.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from minigrad.autodiff import contributions
+from minigrad.executor import Executor
+from minigrad.graph import Array, Node, constant
+from minigrad.ops.activations import AlongAxis
+from minigrad.ops.arithmetic import Elementwise
+from minigrad.ops.convolution import Conv2d
+from minigrad.ops.pooling import Averager, Pooling
+from minigrad.ops.products import Lift, Matmul
+from minigrad.ops.reductions import Reduction
+from minigrad.replaceable import replaceable
+from minigrad.show.explorer.layers import Layer, as_maps, require_index
+from minigrad.show.explorer.probe import Probe
+
+Unit = tuple[int, int, int]  # a channel, a row and a column
+
+
+@replaceable
+def pixels_read(
+    position: int, size: int, kernel: int, stride: int, padding: int, dilation: int
+) -> list[int]:
+    """Return, in rising order, the pixels that window number `position` reads along one axis.
+
+    The axis has `size` pixels, numbered from 0, and `padding` more are imagined at each end.
+    Windows start `stride` apart, and each reads `kernel` pixels that are `dilation` apart.
+    Padding is not part of the image: leave it out of the list.
+    """
+    start = position * stride - padding
+    pixels = [start + step * dilation for step in range(kernel)]
+    return [pixel for pixel in pixels if 0 <= pixel < size]
+
+
+def require_unit(maps: Array, unit: Unit) -> Unit:
+    """Return `unit` if it is an element of `maps`."""
+    channel, row, column = map(require_index, unit, maps.shape, ["channel", "row", "column"])
+    return channel, row, column
+
+
+def field_of(probe: Probe, layer: Layer, unit: Unit) -> Array:
+    """Return booleans of shape (H, W), which are true at the input's pixels that reach `unit`."""
+    marks = {layer.node: np.zeros(probe.values[layer.node].shape, bool)}
+    as_maps(marks[layer.node])[0][require_unit(probe.maps(layer), unit)] = True
+    for node in reversed(probe.flow[1:]):
+        if node in marks:
+            marked = marks.pop(node)
+            for position, source in enumerate(node.inputs):
+                if source in probe.varying and position not in node.op.shape_only:
+                    reached = pass_back(probe, node, marked, position)
+                    marks[source] = marks[source] | reached if source in marks else reached
+    nothing = np.zeros(probe.values[probe.input].shape, bool)
+    return marks.get(probe.input, nothing)[0].any(axis=0)
+
+
+def pass_back(probe: Probe, node: Node, marked: Array, position: int) -> Array:
+    """Mark the elements of one input of `node` that the marked elements of its result read."""
+    op, shape = node.op, probe.values[node.inputs[position]].shape
+    if isinstance(op, Conv2d | Pooling) and position == 0:
+        kernel = op.kernel if isinstance(op, Pooling) else probe.values[node.inputs[1]].shape[2:]
+        marked = under_windows(marked.any(axis=(0, 1)), shape[2:], kernel, op.sliding)
+    elif isinstance(op, Elementwise):
+        marked = marked.any(axis=tuple(range(marked.ndim - len(shape))))
+        marked = marked.any(tuple(a for a, size in enumerate(shape) if size == 1), keepdims=True)
+    elif isinstance(op, AlongAxis):
+        marked = marked.any(axis=op.axis, keepdims=True)
+    elif op.keeps_integers or isinstance(op, Reduction | Matmul | Lift):
+        marked = by_gradient_rule(probe, node, marked, position)
+    else:  # of an unknown op, assume that it reads everything
+        marked = np.asarray(marked.any())
+    return np.broadcast_to(marked, shape)
+
+
+def under_windows(marked: Array, size: Any, kernel: Any, sliding: Any) -> Array:
+    """Mark each pixel, of an image of `size`, that lies under a marked window."""
+    down, across = (
+        reading_table(*axis) for axis in zip(marked.shape, size, kernel, *sliding, strict=True)
+    )
+    return down.T @ marked @ across > 0
+
+
+def reading_table(windows: int, size: int, *geometry: int) -> Array:
+    """Return a matrix with a row for each window along an axis, and a 1 at each pixel it reads."""
+    table = np.zeros((windows, size), np.float32)
+    for position in range(windows):
+        table[position, list(pixels_read(position, size, *geometry))] = 1
+    return table
+
+
+def by_gradient_rule(probe: Probe, node: Node, marked: Array, position: int) -> Array:
+    """Pass marks back through an op that only moves, adds or multiplies: on ones, none cancel."""
+
+    def stand_in(place: int, source: Node) -> Node:
+        value = probe.values[source]
+        is_wiring = place in node.op.discrete or isinstance(source.op, Averager)
+        return constant(value if is_wiring else np.ones(value.shape, np.float32))
+
+    copy = Node(node.op, [stand_in(*each) for each in enumerate(node.inputs)])
+    shares = dict(contributions(copy, constant(marked.astype(np.float32))))
+    share = shares.get(copy.inputs[position])
+    return np.asarray(marked.any()) if share is None else Executor(share).run() != 0

@@ -1,0 +1,116 @@
+"""A model's examples as pictures, and a person's pictures as examples for the model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from minigrad import ops
+from minigrad.graph import Array, Node, as_array
+from minigrad.shapes import ShapeError
+
+Preprocess = Callable[[Array], Any]
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def has_channels_last(shape: tuple[int, ...]) -> bool:
+    """Tell whether an example of this shape is (H, W, C)."""
+    return len(shape) == 3 and shape[2] in (1, 3) and shape[0] not in (1, 3)
+
+
+def as_picture(example: Any) -> Array:
+    """Return one example as floats of shape (C, H, W). A flat one is made square if it can be."""
+    example = as_array(example)
+    if not 1 <= example.ndim <= 3 or not example.size:
+        raise ShapeError(
+            f"Expected one image, such as images[0], but got an array of shape {example.shape}."
+        )
+    example = example.astype(np.float64 if example.dtype == np.float64 else np.float32)
+    if example.ndim == 1:
+        side = math.isqrt(example.size)
+        return example.reshape(1, side if side * side == example.size else 1, -1)
+    if has_channels_last(example.shape):
+        return example.transpose(2, 0, 1)
+    return example.reshape(-1, *example.shape[-2:])
+
+
+def as_examples(pictures: Node, shape: tuple[int, ...]) -> Node:
+    """Undo `as_picture` for a batch, inside the graph, so that gradients come out as pictures."""
+    if has_channels_last(shape):
+        return ops.transpose(pictures, (0, 2, 3, 1))
+    return pictures if len(shape) == 3 else ops.reshape(pictures, (-1, *shape))
+
+
+def to_pillow(colours: Array) -> Image.Image:
+    """Convert an array of shape (3, H, W), from 0 to 1, for Pillow."""
+    return Image.fromarray(np.rint(255 * colours).astype(np.uint8).transpose(1, 2, 0))
+
+
+def border_level(picture: Array) -> float:
+    """Return the typical value along the edges of one picture or several: their background."""
+    edges = [picture[..., [0, -1], :].ravel(), picture[..., [0, -1]].ravel()]
+    return float(np.median(np.concatenate(edges)))
+
+
+class Gallery:
+    """A batch of examples, and the values in them that stand for black and for white."""
+
+    def __init__(self, images: Any) -> None:
+        images = as_array(images)
+        is_single = images.ndim == 3 and (len(images) == 3 or has_channels_last(images.shape))
+        is_single |= images.ndim == 3 and len(images) == 1
+        self.examples = images[None] if is_single else images
+        if not 2 <= self.examples.ndim <= 4 or not images.size:
+            raise ShapeError(
+                "Expected a batch of images, such as (samples, channels, height, width), "
+                f"but got an array of shape {images.shape}."
+            )
+        self.shape = self.examples.shape[1:]
+        some = np.stack([as_picture(example) for example in self.examples[:64]])
+        some = np.where(np.isfinite(some), some, 0)
+        self.channels, self.height, self.width = some.shape[1:]
+        self.black, self.white = black_and_white(some)
+        self.is_light_on_dark = self.channels == 1 and border_level(self.levels(some)) < 0.1
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def levels(self, picture: Array) -> Array:
+        """Rescale a picture so that black is 0 and white is 1."""
+        return np.nan_to_num((picture - self.black) / (self.white - self.black)).clip(0, 1)
+
+    def visible(self, picture: Array) -> Image.Image:
+        """Return a picture as a person should see it: in colour, or else in grey."""
+        levels = self.levels(picture)
+        return to_pillow(levels if len(levels) == 3 else levels.mean(0)[None].repeat(3, axis=0))
+
+    def blank(self) -> Array:
+        """Return what covers part of a picture: the dark background if it has one, or grey."""
+        return self.black if self.is_light_on_dark else (self.black + self.white) / 2
+
+    def adopt(self, photo: Array, preprocess: Preprocess | None = None) -> Array:
+        """Turn a photo of shape (3, H, W), from 0 to 1, into a picture like the gallery's own."""
+        if preprocess is not None:
+            example = as_array(preprocess(photo))
+            if example.shape != self.shape:
+                raise ShapeError(f"preprocess must return shape {self.shape}, not {example.shape}.")
+            return as_picture(example)
+        fitted = ImageOps.fit(to_pillow(photo), (self.width, self.height))
+        levels = np.asarray(fitted, np.float32).transpose(2, 0, 1) / 255
+        if self.channels != 3:
+            levels = np.tensordot(LUMINANCE, levels, 1)[None].repeat(self.channels, axis=0)
+        if self.is_light_on_dark and (paper := border_level(levels)) > 0.5:
+            levels = (paper - levels).clip(0) / max(paper - levels.min(), 0.1)
+        return self.black + levels * (self.white - self.black)
+
+
+def black_and_white(pictures: Array) -> tuple[Array, Array]:
+    """Return each channel's two extremes: 0 and 1, 0 and 255, or whatever standardising left."""
+    low, high = pictures.min((0, 2, 3))[:, None, None], pictures.max((0, 2, 3))[:, None, None]
+    if low.min() >= 0 and (high.max() <= 1 or 32 < high.max() <= 255):
+        return np.zeros_like(low), np.full_like(high, 1 if high.max() <= 1 else 255)
+    return low, np.where(high > low, high, low + 1)

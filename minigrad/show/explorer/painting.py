@@ -1,0 +1,156 @@
+"""The explorer's picture: the layers along the top, and the input, a layer and a pixel below."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from minigrad.show.explorer.fields import field_of
+from minigrad.show.explorer.panels import MIDDLE, dimensions, paint_middle, shown_maps
+from minigrad.show.explorer.search import strongest
+from minigrad.show.explorer.sheet import BLUE, FAINT, INK, ORANGE, PALE, Box, Sheet
+from minigrad.show.explorer.sums import Working, working_of
+from minigrad.show.explorer.view import View
+from minigrad.show.tiles import Scale, mosaic
+
+WIDTH, MARGIN, SIDE, BODY = 1000, 12, 224, 506
+LABELLED, IN_A_ROW = 16, 36  # up to LABELLED layers have room for their names
+
+
+def paint(view: View) -> Sheet:
+    """Paint a view. The size depends on the model alone, so the page never jumps."""
+    count = len(view.probe.layers)
+    top = 114 if count <= LABELLED else 20 + 42 * math.ceil(count / IN_A_ROW)
+    sheet = Sheet(WIDTH, top + BODY)
+    paint_layers(sheet, view)
+    sheet.fill(Box(MARGIN, top - 8, WIDTH - 2 * MARGIN, 1), PALE)
+    paint_input(sheet, view, top)
+    paint_predictions(sheet, view, top + 300)
+    paint_middle(sheet, view, Box((WIDTH - MIDDLE) // 2, top, MIDDLE, BODY))
+    paint_channel(sheet, view, WIDTH - MARGIN - SIDE, top)
+    return sheet
+
+
+def paint_layers(sheet: Sheet, view: View) -> None:
+    """Show every layer in small: its first channels, or in a deep model its mean activity."""
+    layers, last_shape = view.probe.layers, ""
+    is_labelled = len(layers) <= LABELLED
+    pitch = min((WIDTH - 2 * MARGIN) // min(len(layers), IN_A_ROW), 110)
+    side, free = min(pitch - 4, 56 if is_labelled else 24), (0, 0)
+    for number, layer in enumerate(layers):
+        row, column = divmod(number, IN_A_ROW)
+        left = MARGIN + column * pitch + (pitch - side) // 2
+        box = Box(left, 36 if is_labelled else 22 + 42 * row, side, side)
+        maps, shape = view.probe.maps(layer), dimensions(view.probe.shape(layer))
+        if maps[0].size > 1:
+            skip = max(min(maps.shape[1:]) // side, 1)
+            maps = maps[:, ::skip, ::skip]
+            maps = maps[:4] if is_labelled else np.abs(maps).mean(axis=0, keepdims=True)
+        sheet.place(box, mosaic(Scale.of(maps).paint(maps[:1024])))
+        sheet.mark(box, "layer", layer.name)
+        is_chosen = layer.name == view.layer
+        sheet.outline(box, *((ORANGE, 2) if is_chosen else (PALE, 1)))
+        if is_labelled:
+            for top, text, colour in [(6, layer.name, FAINT), (19, layer.kind, INK), (94, shape, FAINT)]:
+                sheet.write(left + side / 2, top, text, colour, 10, room=pitch, align=0.5)
+        elif (shape != last_shape or not column) and (row, left) >= free:
+            sheet.write(left, box.top - 14, shape, FAINT, 9)
+            last_shape, free = shape, (row, left + 6 * len(shape) + 4)
+
+
+def paint_input(sheet: Sheet, view: View, top: int) -> None:
+    """Show the picture, faded outside the receptive field of the pixel in hand."""
+    field = field_of(view.probe, view.probe.layer(view.layer), view.unit())
+    picture = view.gallery.visible(view.picture)
+    faded = Image.blend(picture, Image.new("RGB", picture.size, "#98a2b3"), 0.35)
+    box = Box(MARGIN, top + 24, SIDE, SIDE).fitting(*field.shape)
+    title = "Your picture" if view.sample is None else f"Sample {view.sample}"
+    sheet.write(MARGIN, top, title, size=13, bold=True)
+    sheet.place(box, Image.composite(picture, faded, Image.fromarray(field)))
+    sheet.mark(box, "input", None, field.shape)
+    for cover in view.covers:
+        down, across = view.cover_around(*cover)
+        rows, columns = range(field.shape[0])[down], range(field.shape[1])[across]
+        sheet.outline(box.part(field.shape, rows, columns), BLUE, 1)
+    rows, columns = np.flatnonzero(field.any(axis=1)), np.flatnonzero(field.any(axis=0))
+    caption = "This pixel sees only padding"
+    if field.any():
+        sheet.outline(box.part(field.shape, rows, columns))
+        caption = f"Receptive field: {np.ptp(rows) + 1} × {np.ptp(columns) + 1} pixels"
+    sheet.write(MARGIN, top + SIDE + 30, caption, size=11)
+    sheet.write(MARGIN, top + SIDE + 46, "Click to cover or uncover a part", FAINT, 11)
+
+
+def paint_predictions(sheet: Sheet, view: View, top: int) -> None:
+    """Show the likeliest classes as bars, with a tick where each stood before any meddling."""
+    now, before = view.probe.probabilities(), view.untouched.probabilities()
+    is_changed = view.probe is not view.untouched
+    sheet.write(MARGIN, top, "Predictions", size=13, bold=True)
+    for place, index in enumerate(strongest(now, 5)):
+        y, share = top + 26 + 34 * place, f"{now[index]:.1%}"
+        is_target = index == view.probe.target(view.target)
+        share = f"{before[index]:.0%} → {share}" if is_changed else share
+        room = SIDE - 8 * len(share)
+        sheet.write(MARGIN, y, view.classes[index], bold=bool(is_target), room=room)
+        sheet.write(MARGIN + SIDE, y, share, FAINT, align=1)
+        sheet.fill(Box(MARGIN, y + 17, SIDE, 7), PALE)
+        length, earlier = (round(SIDE * np.nan_to_num(p[index])) for p in (now, before))
+        sheet.fill(Box(MARGIN, y + 17, length, 7), BLUE)
+        if is_changed:
+            sheet.fill(Box(MARGIN + earlier - 1, y + 15, 2, 11), ORANGE)
+        sheet.mark(Box(MARGIN, y, SIDE, 30), "class", int(index))
+
+
+def paint_channel(sheet: Sheet, view: View, left: int, top: int) -> None:
+    """Show one channel enlarged, and how the pixel in hand was computed."""
+    channel, row, column = unit = view.unit()
+    maps = shown_maps(view)
+    title = f"Channel {channel}" + (", switched off" if view.is_off(channel) else "")
+    sheet.write(left, top, title, size=13, bold=True)
+    box = Box(left, top + 24, SIDE, SIDE).fitting(*maps.shape[1:])
+    sheet.place(box, Scale.of(maps if view.shared_scale else maps[channel]).paint(maps[channel]))
+    sheet.outline(box, PALE, 1)
+    sheet.mark(box, "map", channel, maps.shape[1:])
+    sheet.outline(box.part(maps.shape[1:], [row], [column]))
+    noun = "gradient " if view.mode == "gradients" else ""
+    caption = f"Row {row}, column {column}: {noun}{maps[unit]:.3g}"
+    sheet.write(left, top + SIDE + 30, caption, size=11, room=SIDE + MARGIN)
+    working = working_of(view.probe, view.probe.layer(view.layer), unit)
+    y = paint_products(sheet, working, left, top + SIDE + 54)
+    for label, value in working.steps[:1] + working.steps[1:][-3:]:
+        sheet.write(left, y, label, room=SIDE - 60)
+        sheet.write(left + SIDE, y, f"{value:.3g}", bold=True, align=1)
+        y += 17
+
+
+def paint_products(sheet: Sheet, working: Working, left: int, top: int) -> int:
+    """Show the window beside the weights, for the channels that add most. Return the next row."""
+    window, weights, _ = working
+    if window is None:
+        return top
+    side = 72 if len(window) == 1 else 38
+    parts = (window * (1 if weights is None else weights)).sum(axis=(1, 2))
+    chosen = strongest(np.abs(parts), 3)
+    columns = [("window", window, 0), ("weights", weights, side + 20)]
+    for title, values, offset in columns[: 1 + (weights is not None)]:
+        assert values is not None
+        sheet.write(left + offset, top, title, FAINT, 10)
+        scale = Scale.of(values[chosen])
+        for place, channel in enumerate(chosen):
+            box = Box(left + offset, top + 15 + place * (side + 4), side, side)
+            sheet.place(box, scale.paint(values[channel]))
+            sheet.outline(box, PALE, 1)
+            if offset:
+                middle = box.top + side / 2 - 8
+                source = f"from {channel}" if len(window) > 1 else ""
+                sheet.write(box.left - 10, middle, "×", align=0.5)
+                sheet.write(box.left + side + 8, middle + 1, source, FAINT, 11)
+                sheet.write(left + SIDE, middle, f"{parts[channel]:.3g}", align=1)
+    y = top + 18 + len(chosen) * (side + 4)
+    if len(parts) > len(chosen):
+        sheet.write(left, y, f"from {len(parts) - len(chosen)} other channels", FAINT, 11)
+        sheet.write(left + SIDE, y, f"{parts.sum() - parts[chosen].sum():.3g}", align=1)
+        y += 17
+    return y

@@ -1,0 +1,105 @@
+"""The arithmetic behind one number in a layer: its window, its weights and their sum."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from minigrad.graph import Array, Node
+from minigrad.ops.arithmetic import Elementwise
+from minigrad.ops.convolution import Conv2d
+from minigrad.ops.pooling import MaxPool2d, Pooling
+from minigrad.ops.products import Matmul
+from minigrad.ops.reshaping import Reshaping
+from minigrad.show.explorer.fields import Unit, require_unit
+from minigrad.show.explorer.layers import Layer, as_maps
+from minigrad.show.explorer.probe import Probe
+
+
+class Working(NamedTuple):
+    """How a number was made.
+
+    `window` and `weights` have shape (C, h, w); pooling has no weights, and some ops have neither.
+    `steps` names each value on the way, from the window's sum to the number itself.
+    """
+
+    window: Array | None
+    weights: Array | None
+    steps: list[tuple[str, float]]
+
+
+def chain_behind(probe: Probe, node: Node) -> list[Node]:
+    """Follow a value back through ops that change each element alone, such as a bias or a ReLU."""
+    chain = [node]
+    while isinstance(chain[0].op, Elementwise):
+        sources = {source for source in chain[0].inputs if source in probe.varying}
+        if len(sources) != 1 or probe.values[min(sources, key=id)].shape != probe.values[node].shape:
+            break
+        chain.insert(0, sources.pop())
+    return chain
+
+
+def filters_of(probe: Probe, layer: Layer) -> Array | None:
+    """Return the weights behind each channel of a layer, as (channels, C, h, w), if it has any.
+
+    A linear layer that reads flattened maps gets its weights in the shape of those maps.
+    """
+    maker = chain_behind(probe, layer.node)[0]
+    if isinstance(maker.op, Conv2d):
+        return probe.values[maker.inputs[1]]
+    if not isinstance(maker.op, Matmul) or maker.inputs[1] in probe.varying:
+        return None
+    source, weights = maker.inputs[0], probe.values[maker.inputs[1]]
+    if probe.values[source].ndim != 2 or weights.ndim != 2 or maker.op.transpose_a:
+        return None
+    while isinstance(source.op, Reshaping):
+        source = source.inputs[0]
+    rows = weights if maker.op.transpose_b else weights.T
+    return rows.reshape(len(rows), *as_maps(probe.values[source]).shape[1:])
+
+
+def working_of(probe: Probe, layer: Layer, unit: Unit) -> Working:
+    """Show the working for one element of a layer."""
+    unit = require_unit(probe.maps(layer), unit)
+
+    def at(node: Node) -> float:
+        whole = np.broadcast_to(probe.values[node], probe.values[layer.node].shape)
+        return float(as_maps(whole)[0][unit])
+
+    chain, kinds = chain_behind(probe, layer.node), {e.node: e.kind for e in probe.layers}
+    maker, filters = chain[0], filters_of(probe, layer)
+    window, weights, first = None, None, kinds.get(maker, maker.name)
+    if filters is not None:
+        weights, first = filters[unit[0]], "sum"
+        if isinstance(maker.op, Conv2d):
+            group = unit[0] // (len(filters) // maker.op.groups)
+            channels = slice(group * len(weights), (group + 1) * len(weights))
+            window = window_at(probe, maker, channels, weights.shape[1:], unit, 0)
+        else:
+            window = probe.values[maker.inputs[0]][0].reshape(weights.shape)
+    elif isinstance(maker.op, Pooling):
+        first, fill = ("largest", -np.inf) if isinstance(maker.op, MaxPool2d) else ("mean", 0)
+        window = window_at(probe, maker, slice(unit[0], unit[0] + 1), maker.op.kernel, unit, fill)
+    elif isinstance(maker.op, Elementwise):
+        first = maker.op.spell(*(f"{at(source):.3g}" for source in maker.inputs))
+
+    def label(node: Node) -> str:
+        is_bias = filters is not None and node is chain[1] and node.name == "add"
+        return "with bias" if is_bias else kinds[node]
+
+    later = [(label(node), at(node)) for node in chain[1:] if node in kinds]
+    return Working(window, weights, [(first, at(maker)), *later])
+
+
+def window_at(
+    probe: Probe, node: Node, channels: slice, kernel: tuple[int, ...], unit: Unit, fill: float
+) -> Array:
+    """Cut out the window, padding included, from which a sliding op computed `unit`."""
+    stride, padding, dilation = node.op.sliding
+    maps = probe.values[node.inputs[0]][0, channels]
+    padded = np.pad(maps, [(0, 0), *((n, n) for n in padding)], constant_values=fill)
+    rows, columns = (
+        unit[1 + axis] * stride[axis] + dilation[axis] * np.arange(kernel[axis]) for axis in (0, 1)
+    )
+    return padded[:, rows[:, None], columns]

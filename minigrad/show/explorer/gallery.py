@@ -61,8 +61,7 @@ class Gallery:
 
     def __init__(self, images: Any) -> None:
         images = as_array(images)
-        is_single = images.ndim == 3 and (len(images) == 3 or has_channels_last(images.shape))
-        is_single |= images.ndim == 3 and len(images) == 1
+        is_single = images.ndim == 3 and (len(images) in (1, 3) or has_channels_last(images.shape))
         self.examples = images[None] if is_single else images
         if not 2 <= self.examples.ndim <= 4 or not images.size:
             raise ShapeError(
@@ -82,6 +81,10 @@ class Gallery:
     def levels(self, picture: Array) -> Array:
         """Rescale a picture so that black is 0 and white is 1."""
         return np.nan_to_num((picture - self.black) / (self.white - self.black)).clip(0, 1)
+
+    def from_levels(self, levels: Array) -> Array:
+        """Undo `levels`."""
+        return self.black + levels * (self.white - self.black)
 
     def visible(self, picture: Array) -> Image.Image:
         """Return a picture as a person should see it: in colour, or else in grey."""
@@ -105,7 +108,7 @@ class Gallery:
             levels = np.tensordot(LUMINANCE, levels, 1)[None].repeat(self.channels, axis=0)
         if self.is_light_on_dark and (paper := border_level(levels)) > 0.5:
             levels = (paper - levels).clip(0) / max(paper - levels.min(), 0.1)
-        return self.black + levels * (self.white - self.black)
+        return self.from_levels(levels)
 
 
 def black_and_white(pictures: Array) -> tuple[Array, Array]:

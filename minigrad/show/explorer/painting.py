@@ -53,7 +53,11 @@ def paint_layers(sheet: Sheet, view: View) -> None:
         is_chosen = layer.name == view.layer
         sheet.outline(box, *((ORANGE, 2) if is_chosen else (PALE, 1)))
         if is_labelled:
-            for top, text, colour in [(6, layer.name, FAINT), (19, layer.kind, INK), (94, shape, FAINT)]:
+            for top, text, colour in [
+                (6, layer.name, FAINT),
+                (19, layer.kind, INK),
+                (94, shape, FAINT),
+            ]:
                 sheet.write(left + side / 2, top, text, colour, 10, room=pitch, align=0.5)
         elif (shape != last_shape or not column) and (row, left) >= free:
             sheet.write(left, box.top - 14, shape, FAINT, 9)
@@ -100,7 +104,7 @@ def paint_predictions(sheet: Sheet, view: View, top: int) -> None:
         sheet.fill(Box(MARGIN, y + 17, length, 7), BLUE)
         if is_changed:
             sheet.fill(Box(MARGIN + earlier - 1, y + 15, 2, 11), ORANGE)
-        sheet.mark(Box(MARGIN, y, SIDE, 30), "class", int(index))
+        sheet.mark(Box(MARGIN, y, SIDE, 30), "target", int(index))
 
 
 def paint_channel(sheet: Sheet, view: View, left: int, top: int) -> None:

@@ -21,7 +21,7 @@ SLICES = 16  # of a filter's input channels; more would be too small to read
 
 
 def dimensions(shape: tuple[int, ...]) -> str:
-    """Write a shape as 6×24×24."""
+    """Write a shape with multiplication signs."""
     return "×".join(map(str, shape)) or "1"
 
 

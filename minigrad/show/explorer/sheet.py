@@ -1,4 +1,4 @@
-"""A sheet to paint on, which remembers what is where. Pillow is quick enough to follow a pointer."""
+"""A sheet to paint on, which remembers what is where. Pillow can keep up with a pointer."""
 
 from __future__ import annotations
 

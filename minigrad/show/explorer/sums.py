@@ -33,10 +33,10 @@ def chain_behind(probe: Probe, node: Node) -> list[Node]:
     """Follow a value back through ops that change each element alone, such as a bias or a ReLU."""
     chain = [node]
     while isinstance(chain[0].op, Elementwise):
-        sources = {source for source in chain[0].inputs if source in probe.varying}
-        if len(sources) != 1 or probe.values[min(sources, key=id)].shape != probe.values[node].shape:
+        source, *others = probe.varying.intersection(chain[0].inputs)
+        if others or probe.values[source].shape != probe.values[node].shape:
             break
-        chain.insert(0, sources.pop())
+        chain.insert(0, source)
     return chain
 
 

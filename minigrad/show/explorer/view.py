@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.data import as_digit
 from minigrad.graph import Array
 from minigrad.nn import Module
 from minigrad.show.explorer.fields import Unit, require_unit
@@ -88,9 +89,18 @@ class View:
         self.rerun()
 
     def load_photo(self, photo: Array) -> None:
-        """Look at a photo or a drawing, of shape (3, H, W) from 0 to 1."""
+        """Look at a photo, of shape (3, H, W) from 0 to 1."""
         self.load(self.gallery.adopt(photo, self.preprocess))
         self.sample = None
+
+    def load_drawing(self, ink: Array) -> None:
+        """Look at a drawing, 0 for paper and 1 for ink. For a reader of digits it is centred."""
+        is_digit = self.gallery.is_light_on_dark and self.original.shape == (1, 28, 28)
+        if is_digit and self.preprocess is None:
+            self.load(self.gallery.from_levels(as_digit(ink)))
+            self.sample = None
+        else:
+            self.load_photo(np.stack([1 - ink] * 3))
 
     def rerun(self) -> None:
         """Run the model with the covers laid on and the channels switched off."""
@@ -169,6 +179,14 @@ class View:
         """Return the chosen channel's peak on each image. The set is only ever run once."""
         self._peaks = self._peaks or find_peaks(self.model, self.gallery)
         return self._peaks[self.layer][:, self.channel]
+
+    def summary(self) -> str:
+        """Say in words what the model makes of the picture, and what has been done to either."""
+        best = self.probe.target(None)
+        text = f"The model says {self.classes[best]} ({self.probe.probabilities()[best]:.1%})."
+        for layer, channels in self.off.items():
+            text += f" Off in layer {layer}: {', '.join(map(str, sorted(channels)))}."
+        return text + (f" Covers: {len(self.covers)}." if self.covers else "")
 
 
 def class_names(model: Module, classes: Sequence[object] | None, count: int) -> list[str]:

@@ -68,7 +68,7 @@ def explained(verdict: Verdict, problem: str, program: str) -> Mark:
     # The library's name for the function leads back to the answer, and so round and round.
     borrowed = verdict.exercise.reference.__name__ in names_in(program)
     if borrowed and "limit on recursion" in problem:
-        return Mark("wrong", "Your answer calls the library's own solution. Write your own.")
+        problem += " If it calls the library's own solution, that is why. Write your own."
     given = [f"{name} = {describe(value)}" for name, value in verdict.given.items()]
     return Mark("wrong", problem, verdict.diagnosis, "\n".join(given + verdict.lines))
 

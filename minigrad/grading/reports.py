@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from minigrad.course.cards import paragraph
 from minigrad.files import write_atomically
 from minigrad.grading import plots
 from minigrad.grading.assignment import Assignment
@@ -41,7 +42,7 @@ def number(points: float) -> str:
     return f"{round(points, 6):.12g}"
 
 
-PAGES.filters["number"] = number
+PAGES.filters |= {"number": number, "paragraph": paragraph}  # `paragraph` does its own escaping
 
 
 class Row(NamedTuple):

@@ -1,0 +1,41 @@
+"""Make the README's pictures. Run `pytest --all scripts/readme_pictures.py`.
+
+It runs under pytest to borrow the browser tests' JupyterLab, and needs ResNet-18's weights.
+"""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+import minigrad as mg
+from minigrad.show.output import png_of
+from tests.browser.conftest import chromium, lab, lab_server  # noqa: F401
+
+FOLDER = Path(__file__).parents[1] / "docs" / "pictures"
+CELL = """import minigrad as mg
+model = mg.models.resnet18(pretrained=True)
+mg.explore(model, mg.data.photo("cat", 224), layer="layer1.0.act1", shared_scale=False)"""
+
+
+def save_small(png: bytes, name: str) -> None:
+    picture = Image.open(io.BytesIO(png)).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(FOLDER / name, optimize=True)
+
+
+def test_picture_of_the_explorer(lab: Any) -> None:  # noqa: F811
+    notebook = lab(CELL)
+    notebook.page.set_viewport_size({"width": 1200, "height": 1100})
+    canvas = notebook.output().locator(".minigrad-canvas")
+    notebook.changes(canvas, lambda: canvas.hover(position={"x": 368, "y": 148}))
+    save_small(notebook.page.locator(".jp-CodeCell").first.screenshot(), "explorer.png")
+
+
+def test_picture_of_show() -> None:
+    (images, labels), _ = mg.data.digits()
+    mg.manual_seed(0)
+    model = mg.models.lenet()
+    mg.fit(model, images, labels, progress=False)
+    figure = mg.Show("LeNet's first convolution").figure(model[0](images[:3]))
+    save_small(png_of(figure), "show.png")

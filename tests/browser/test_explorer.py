@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+pytestmark = pytest.mark.browser
+
+CELL = """import minigrad as mg
+mg.manual_seed(0)
+mg.explore(mg.models.lenet(), mg.data.digits()[1][0][:20])"""
+
+
+def test_layer_pointer_switch_and_uploads(lab, tmp_path):
+    notebook = lab(CELL, dark=True)
+    output = notebook.output()
+    canvas, status = output.locator(".minigrad-canvas"), output.locator(".minigrad-status")
+
+    def says(text):
+        notebook.wait_until(lambda: text in status.inner_text())
+
+    says("The model says")
+    layers = output.locator("select").first
+    notebook.changes(canvas, lambda: layers.select_option(index=4))
+    box = canvas.bounding_box()
+    second_map = {"x": 0.42 * box["width"], "y": 0.3 * box["height"]}
+    notebook.changes(canvas, lambda: canvas.hover(position=second_map))
+    notebook.changes(canvas, lambda: canvas.click(position=second_map))
+    output.get_by_label("Switch it off").check()
+    says("Off in layer 4: 1.")
+
+    (tmp_path / "notes.jpg").write_bytes(b"not a picture")
+    output.locator("input[type=file]").set_input_files(tmp_path / "notes.jpg")
+    says("notes.jpg: Can't read the file")
+    grain = np.random.default_rng(0).integers(0, 256, (1500, 2000, 3), np.uint8)
+    Image.fromarray(grain).resize((8000, 6000), 0).save(tmp_path / "phone.jpg")
+    assert (tmp_path / "phone.jpg").stat().st_size > 10 * 2**20
+    before = canvas.get_attribute("src")
+    output.locator("input[type=file]").set_input_files(tmp_path / "phone.jpg")
+    says("The model says")
+    assert canvas.get_attribute("src") != before
+    assert canvas.bounding_box()["height"] == box["height"]
+    output.screenshot(path=tmp_path / "explorer.png")

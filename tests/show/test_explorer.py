@@ -1,0 +1,127 @@
+import ipywidgets
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn, rng
+from minigrad.show import explorer
+from minigrad.show.explorer.view import MODES
+
+IMAGES = np.random.default_rng(0).random((5, 3, 12, 12), np.float32)
+
+
+def small():
+    return nn.Sequential(
+        nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Flatten(), nn.Dropout(), nn.Linear(100, 3),
+    )  # fmt: skip
+
+
+class Residual(nn.Module):
+    def __init__(self, dilation):
+        super().__init__()
+        self.conv = nn.Conv2d(2, 2, 3, padding=dilation, dilation=dilation)
+
+    def forward(self, x):
+        return x + self.conv(x)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_receptive_field_is_the_support_of_the_gradient(seed):
+    random, layers = np.random.default_rng(seed), []
+    for _ in range(2):
+        kernel, stride, padding, dilation = random.integers(
+            [[1], [1], [0], [1]], 4, (4, 2)
+        ).tolist()
+        layers += [nn.Conv2d(2, 2, kernel, stride, padding, dilation), Residual(dilation[0])]
+    model = nn.Sequential(*layers, nn.AvgPool2d(2, 1, 1), nn.AdaptiveAvgPool2d(3))
+    for parameter in model.parameters():
+        parameter.data = np.abs(parameter.data) + 0.1
+    image, x = np.ones((2, 40, 45), np.float32), mg.Variable("x", (1, 2, 40, 45))
+    row, column = random.integers(3, size=2).tolist()
+    slope = mg.Executor(mg.gradients(model(x)[0, 0, row, column], x)).run({x: image[None]})
+    field = explorer.receptive_field(model, image, "5", row, column)
+    np.testing.assert_array_equal(field, slope[0].any(axis=0))
+
+
+@pytest.mark.peer
+def test_saliency_and_grad_cam_match_pytorch():
+    import torch
+
+    model, t = small(), torch.nn
+    twin = t.Sequential(
+        t.Conv2d(3, 4, 3), t.BatchNorm2d(4), t.ReLU(), t.MaxPool2d(2),
+        t.Flatten(), t.Dropout(), t.Linear(100, 3),
+    ).eval()  # fmt: skip
+    twin.load_state_dict({key: torch.tensor(value) for key, value in model.state_dict().items()})
+    for target in range(3):
+        x = torch.tensor(IMAGES[:1], requires_grad=True)
+        maps = twin[:3](x)
+        dx, dmaps = torch.autograd.grad(twin[3:](maps)[0, target], [x, maps])
+        cam = (dmaps.mean((2, 3), keepdim=True) * maps).sum(1).relu().detach()
+        saliency = explorer.saliency(model, IMAGES[0], target)
+        np.testing.assert_allclose(saliency, dx.abs().amax(1)[0], atol=1e-6)
+        np.testing.assert_allclose(
+            explorer.grad_cam(model, IMAGES[0], 2, target), cam[0], atol=1e-6
+        )
+
+
+def test_the_working_adds_up_to_the_activation():
+    model = nn.Sequential(nn.Conv2d(3, 6, 3, 2, 1, 2, groups=3))
+    window, weights, steps = explorer.working(model, IMAGES[0], "0", 0, 2, channel=5)
+    value = (window * weights).sum() + model[0].bias.data[5]
+    assert [value, steps[-1][1]] == pytest.approx([model(IMAGES)[0, 5, 0, 2]] * 2, abs=1e-6)
+
+
+def test_a_channel_that_is_off_is_as_good_as_unread():
+    model = small()
+    off = explorer.probabilities(model, IMAGES[0], off={"2": [1]})
+    model[6].weight.data[:, 25:50] = 0
+    np.testing.assert_allclose(off, explorer.probabilities(model, IMAGES[0]), atol=1e-6)
+
+
+def test_top_images_are_ranked_by_their_peaks():
+    model = small()
+    peaks = model[0](IMAGES)[:, 2].max(axis=(1, 2))
+    assert list(explorer.top_images(model, IMAGES, "0", 2)) == list(np.argsort(-peaks))
+
+
+def test_looking_changes_nothing_and_nothing_piles_up():
+    model, heard = small(), []
+    model[0].register_forward_hook(lambda *args: heard.append(args))
+    state, random = model.state_dict(), rng.generator().bit_generator.state
+    widget = mg.explore(model, IMAGES)
+    size, alive = widget.sheet.image.size, len(ipywidgets.widgets.widget._instances)
+    widget.view.switch(True)
+    widget.view.toggle_cover(3, 3)
+    for layer in ("1", "3", "6"):
+        for mode in MODES:
+            widget.change(layer=layer, mode=mode)
+            assert widget.sheet.image.size == size
+    assert len(ipywidgets.widgets.widget._instances) == alive
+    np.testing.assert_equal(model.state_dict(), state)
+    assert all(module.training for module in model.modules())
+    assert rng.generator().bit_generator.state == random
+    assert not heard
+
+
+def test_drawing_saving_and_a_file_that_is_no_picture(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    widget = mg.explore(small(), IMAGES)
+    widget.pad.on_draw(np.ones((224, 224), np.float32))
+    assert not widget.view.picture.any()
+    widget.on_file("notes.jpg", b"words")
+    assert "not a picture" in widget.status.value
+    widget.on_save()
+    widget.on_save()
+    assert len(list(tmp_path.glob("explorer-*.png"))) == 2
+
+
+@pytest.mark.parametrize(
+    "shape, value",
+    [((1, 1, 5, 5), 1), ((2, 512, 7, 7), -1), ((1, 2, 4, 4), 0), ((1, 2, 4, 4), np.nan)],
+)
+def test_show_draws_awkward_maps(shape, value):
+    picture = mg.Show().figure(np.full(shape, value)).axes[0].images[0].get_array()
+    assert min(picture.shape[:2]) >= 24
+    assert (tuple(picture[0, 0]) == (255, 0, 255)) == np.isnan(value)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import ipywidgets
 import numpy as np
 import pytest
@@ -125,3 +127,30 @@ def test_show_draws_awkward_maps(shape, value):
     picture = mg.Show().figure(np.full(shape, value)).axes[0].images[0].get_array()
     assert min(picture.shape[:2]) >= 24
     assert (tuple(picture[0, 0]) == (255, 0, 255)) == np.isnan(value)
+
+
+def test_running_a_cell_again_releases_its_widgets(monkeypatch):
+    shell, model, alive = SimpleNamespace(), small(), set()
+    monkeypatch.setattr("minigrad.show.widgets.base.notebook_shell", lambda: shell)
+    for run in range(30):
+        shell.parent_header = {"msg_id": str(run), "metadata": {"cellId": "one"}, "content": {}}
+        mg.explore(model, IMAGES)
+        alive.add(len(ipywidgets.widgets.widget._instances))
+    assert len(alive) == 1
+
+
+@pytest.mark.parametrize(
+    "first, images",
+    [
+        (nn.Input2d(12, 12, 3), (255 * IMAGES).astype(np.uint8).transpose(0, 2, 3, 1)),
+        (nn.Identity(), IMAGES[:, 0].reshape(5, 144)),
+    ],
+)
+def test_other_layouts_get_the_models_own_scores_in_every_mode(first, images):
+    model = nn.Sequential(first, nn.Flatten(), nn.Linear(None, 3))
+    with pytest.raises(ValueError, match="first input"):
+        mg.explore(model, images)
+    scores, widget = model(images), mg.explore(model, images, sample=2, layer="2")
+    for mode in MODES:
+        widget.change(mode=mode)
+    np.testing.assert_allclose(widget.view.probe.scores, scores[2], rtol=1e-4, atol=1e-4)

@@ -6,6 +6,7 @@ Only the wiring counts: a ReLU that happens to be shut, or a weight of zero, blo
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from minigrad.ops.convolution import Conv2d
 from minigrad.ops.pooling import Averager, Pooling
 from minigrad.ops.products import Lift, Matmul
 from minigrad.ops.reductions import Reduction
-from minigrad.replaceable import replaceable
+from minigrad.replaceable import Slot, replaceable
 from minigrad.show.explorer.layers import Layer, as_maps, require_index
 from minigrad.show.explorer.probe import Probe
 
@@ -62,13 +63,15 @@ def field_of(probe: Probe, layer: Layer, unit: Unit) -> Array:
     return marks.get(probe.input, nothing)[0].any(axis=0)
 
 
-def pass_back(probe: Probe, node: Node, marked: Array, position: int) -> Array:
+def pass_back(probe: Probe, node: Node, marked: Any, position: int) -> Array:
     """Mark the elements of one input of `node` that the marked elements of its result read."""
     op, shape = node.op, probe.values[node.inputs[position]].shape
     if isinstance(op, Conv2d | Pooling) and position == 0:
         kernel = op.kernel if isinstance(op, Pooling) else probe.values[node.inputs[1]].shape[2:]
         marked = under_windows(marked.any(axis=(0, 1)), shape[2:], kernel, op.sliding)
     elif isinstance(op, Elementwise):
+        if marked.shape == shape:
+            return marked
         marked = marked.any(axis=tuple(range(marked.ndim - len(shape))))
         marked = marked.any(tuple(a for a, size in enumerate(shape) if size == 1), keepdims=True)
     elif isinstance(op, AlongAxis):
@@ -83,13 +86,18 @@ def pass_back(probe: Probe, node: Node, marked: Array, position: int) -> Array:
 def under_windows(marked: Array, size: Any, kernel: Any, sliding: Any) -> Array:
     """Mark each pixel, of an image of `size`, that lies under a marked window."""
     down, across = (
-        reading_table(*axis) for axis in zip(marked.shape, size, kernel, *sliding, strict=True)
+        reading_table(Slot.changes, *axis)
+        for axis in zip(marked.shape, size, kernel, *sliding, strict=True)
     )
     return down.T @ marked @ across > 0
 
 
-def reading_table(windows: int, size: int, *geometry: int) -> Array:
-    """Return a matrix with a row for each window along an axis, and a 1 at each pixel it reads."""
+@functools.lru_cache(maxsize=256)
+def reading_table(version: int, windows: int, size: int, *geometry: int) -> Array:
+    """Return a matrix with a row for each window along an axis, and a 1 at each pixel it reads.
+
+    `version` keeps a cached table from outliving the `pixels_read` that made it.
+    """
     table = np.zeros((windows, size), np.float32)
     for position in range(windows):
         table[position, list(pixels_read(position, size, *geometry))] = 1

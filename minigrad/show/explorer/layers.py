@@ -55,8 +55,10 @@ def look_up(layers: Sequence[Layer], wanted: Any) -> Layer:
     for layer in layers:
         if layer is wanted or layer.name == str(wanted):
             return layer
+    *_, outermost = enclosing(layers[-1].node.scope)
+    block = dict(outermost.module.named_modules()).get(str(wanted), wanted)
     for layer in reversed(layers):
-        if any(s.module is wanted or s.path == str(wanted) for s in enclosing(layer.node.scope)):
+        if any(scope.module is block for scope in enclosing(layer.node.scope)):
             return layer
     names = ", ".join(layer.name for layer in layers)
     raise ValueError(f"The model has no layer {wanted!r:.60}. Its layers are: {names}.")

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from PIL import Image
 
+from minigrad.graph import Array
 from minigrad.show.explorer.fields import field_of
 from minigrad.show.explorer.panels import MIDDLE, dimensions, paint_middle, shown_maps
 from minigrad.show.explorer.search import strongest
@@ -34,7 +35,7 @@ def paint(view: View) -> Sheet:
 
 
 def paint_layers(sheet: Sheet, view: View) -> None:
-    """Show every layer in small: its first channels, or in a deep model its mean activity."""
+    """Show every layer in small, with its shape."""
     layers, last_shape = view.probe.layers, ""
     is_labelled = len(layers) <= LABELLED
     pitch = min((WIDTH - 2 * MARGIN) // min(len(layers), IN_A_ROW), 110)
@@ -43,12 +44,10 @@ def paint_layers(sheet: Sheet, view: View) -> None:
         row, column = divmod(number, IN_A_ROW)
         left = MARGIN + column * pitch + (pitch - side) // 2
         box = Box(left, 36 if is_labelled else 22 + 42 * row, side, side)
-        maps, shape = view.probe.maps(layer), dimensions(view.probe.shape(layer))
-        if maps[0].size > 1:
-            skip = max(min(maps.shape[1:]) // side, 1)
-            maps = maps[:, ::skip, ::skip]
-            maps = maps[:4] if is_labelled else np.abs(maps).mean(axis=0, keepdims=True)
-        sheet.place(box, mosaic(Scale.of(maps).paint(maps[:1024])))
+        shape = dimensions(view.probe.shape(layer))
+        if layer.name not in view.thumbnails:
+            view.thumbnails[layer.name] = thumbnail(view.probe.maps(layer), side, is_labelled)
+        sheet.place(box, view.thumbnails[layer.name])
         sheet.mark(box, "layer", layer.name)
         is_chosen = layer.name == view.layer
         sheet.outline(box, *((ORANGE, 2) if is_chosen else (PALE, 1)))
@@ -64,6 +63,15 @@ def paint_layers(sheet: Sheet, view: View) -> None:
             last_shape, free = shape, (row, left + 6 * len(shape) + 4)
 
 
+def thumbnail(maps: Array, side: int, has_room: bool) -> Image.Image:
+    """Sum a layer up in about `side` pixels: its first channels, or else its mean activity."""
+    if maps[0].size > 1:
+        skip = max(min(maps.shape[1:]) // side, 1)
+        maps = maps[:, ::skip, ::skip]
+        maps = maps[:4] if has_room else np.abs(maps).mean(axis=0, keepdims=True)
+    return Image.fromarray(mosaic(Scale.of(maps).paint(maps[:1024])))
+
+
 def paint_input(sheet: Sheet, view: View, top: int) -> None:
     """Show the picture, faded outside the receptive field of the pixel in hand."""
     field = field_of(view.probe, view.probe.layer(view.layer), view.unit())
@@ -76,8 +84,8 @@ def paint_input(sheet: Sheet, view: View, top: int) -> None:
     sheet.mark(box, "input", None, field.shape)
     for cover in view.covers:
         down, across = view.cover_around(*cover)
-        rows, columns = range(field.shape[0])[down], range(field.shape[1])[across]
-        sheet.outline(box.part(field.shape, rows, columns), BLUE, 1)
+        hidden = range(field.shape[0])[down], range(field.shape[1])[across]
+        sheet.outline(box.part(field.shape, *hidden), BLUE, 1)
     rows, columns = np.flatnonzero(field.any(axis=1)), np.flatnonzero(field.any(axis=0))
     caption = "This pixel sees only padding"
     if field.any():
@@ -95,7 +103,7 @@ def paint_predictions(sheet: Sheet, view: View, top: int) -> None:
     for place, index in enumerate(strongest(now, 5)):
         y, share = top + 26 + 34 * place, f"{now[index]:.1%}"
         is_target = index == view.probe.target(view.target)
-        share = f"{before[index]:.0%} → {share}" if is_changed else share
+        share = f"{before[index]:.1%} → {share}" if is_changed else share
         room = SIDE - 8 * len(share)
         sheet.write(MARGIN, y, view.classes[index], bold=bool(is_target), room=room)
         sheet.write(MARGIN + SIDE, y, share, FAINT, align=1)
@@ -155,6 +163,6 @@ def paint_products(sheet: Sheet, working: Working, left: int, top: int) -> int:
     y = top + 18 + len(chosen) * (side + 4)
     if len(parts) > len(chosen):
         sheet.write(left, y, f"from {len(parts) - len(chosen)} other channels", FAINT, 11)
-        sheet.write(left + SIDE, y, f"{parts.sum() - parts[chosen].sum():.3g}", align=1)
+        sheet.write(left + SIDE, y, f"{np.delete(parts, chosen).sum():.3g}", align=1)
         y += 17
     return y

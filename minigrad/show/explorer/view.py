@@ -79,7 +79,8 @@ class View:
         if name == "target" and value is not None:
             return self.probe.target(value)
         if name == "pixel" and value is not None:
-            return require_unit(self.maps(), (0, *value))[1:]
+            row, column = value
+            return require_unit(self.maps(), (0, row, column))[1:]
         return value
 
     def load(self, picture: Array) -> None:
@@ -108,6 +109,7 @@ class View:
         for row, column in self.covers:
             self.picture[:, *self.cover_around(row, column)] = self.gallery.blank()
         self.probe = self.untouched
+        self.thumbnails: dict[str, Any] = {}  # kept for the painter until the next run
         if self.covers or self.off:
             self.probe = Probe(self.model, self.picture[None], self.gallery.shape, self.off)
 

@@ -18,6 +18,12 @@ from minigrad.grading.running import Rules
 RESUME = "Run the same command again to go on from there."
 
 
+class ProgressBar(tqdm):  # type: ignore[misc]
+    """A bar with no thread of its own, since the workers are forked while it shows."""
+
+    monitor_interval = 0
+
+
 def grade(
     download: Path,
     out: Path,
@@ -35,7 +41,7 @@ def grade(
     write_atomically(out / "seed.txt", f"{rules.seed}\n".encode())
     reports, possible = Reports(out, rules.assignment), rules.assignment.possible
     try:
-        for result in tqdm(batch, desc="Grading", unit="student"):
+        for result in ProgressBar(batch, desc="Grading", unit="student", miniters=1):
             reports.add(result)
     except BrokenExecutor:
         raise OSError(f"A worker was killed, perhaps for want of memory. {RESUME}") from None

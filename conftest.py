@@ -1,10 +1,18 @@
 """Tests that need a peer, a browser or a long time run only with --all. None is ever skipped."""
 
+import os
+
 import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--all", action="store_true", help="add the peer, browser and slow tests")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # With a worker on every core, more threads would only get in each other's way.
+    if config.getoption("numprocesses", None):
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

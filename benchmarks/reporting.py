@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 
 def median_seconds(run: Callable[[], object], budget: float = 0.5, least: int = 3) -> float:
@@ -16,6 +20,12 @@ def median_seconds(run: Callable[[], object], budget: float = 0.5, least: int = 
         run()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def in_own_process(module: str, *args: str) -> Any:
+    """Run a module, away from other libraries' threads, and return the JSON that it prints last."""
+    printed = subprocess.check_output([sys.executable, "-m", module, *args], encoding="utf-8")
+    return json.loads(printed.splitlines()[-1])
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

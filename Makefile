@@ -1,0 +1,39 @@
+# Every target sets up what it needs in .venv. All that it asks of you is Python 3.11 or later.
+PYTHON ?= python3
+RUN = .venv/bin/python -m
+
+.PHONY: lab test test-all lint bench bench-long book
+
+lab: .venv/.base  ## Open the course in JupyterLab
+	$(RUN) minigrad start $(ARGS)
+
+test: .venv/.dev  ## The unit tests and the solved notebooks
+	$(RUN) pytest -q -n auto --dist worksteal
+
+test-all: test  ## Those, then the tests with peers, a browser, a sandbox or a download
+	$(MAKE) .venv/.peers
+	$(RUN) pytest -q -n auto --dist worksteal --all -m "peer or browser or slow"
+
+lint: .venv/.dev
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+bench: .venv/.peers  ## Speed and memory beside the peers; ARGS names some of the benchmarks
+	$(RUN) benchmarks $(ARGS)
+
+bench-long: .venv/.peers  ## The capstone's recipe on all of Fashion-MNIST; ARGS may name its folder
+	$(RUN) benchmarks.fashion $(ARGS)
+
+book: .venv/.base  ## The solved course as HTML, in book/
+	$(RUN) scripts.book book
+
+.venv/.base: pyproject.toml
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'minigrad needs Python 3.11 or later. Name one: make PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+	$(RUN) pip install --quiet --editable .
+	touch $@
+
+.venv/.dev .venv/.peers: .venv/.%: .venv/.base
+	$(RUN) pip install --quiet --editable ".[dev,$*]"
+	touch $@

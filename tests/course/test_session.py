@@ -1,0 +1,162 @@
+"""The exercise runtime as a student meets it: cells run one after another in a kernel."""
+
+import itertools
+import linecache
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import course
+from minigrad.course import catalog, installing, session, sources
+from minigrad.replaceable import SLOTS, is_replaced
+
+RIGHT = """@course.exercise("accuracy")
+def accuracy(scores, labels):
+    return float((scores.argmax(1) == labels).mean())
+"""
+WRONG = RIGHT.replace("mean", "sum")
+CELLS = itertools.count()
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Return a function that runs a cell and returns what it printed."""
+    monkeypatch.setattr(session, "session", session.Session())
+    namespace = {"course": course, "np": np, "mg": mg}
+
+    def run(cell):
+        name = f"<cell {next(CELLS)}>"
+        linecache.cache[name] = (0, None, cell.splitlines(keepends=True), name)
+        exec(compile(cell, name, "exec"), namespace)
+        return capsys.readouterr().out
+
+    run('course.start("00_tour")')
+    return run
+
+
+def new_kernel(run, chapter="01_graphs"):
+    for exercise in catalog.exercises():
+        installing.uninstall(exercise)
+    return run(f'course.start("{chapter}")')
+
+
+def answer(body):
+    return RIGHT.replace("return float((scores.argmax(1) == labels).mean())", body)
+
+
+def test_a_passing_answer_is_installed_saved_and_running_in_a_later_chapter(run, tmp_path):
+    assert "accuracy: passed" in run(RIGHT) and is_replaced(mg.accuracy)
+    assert "(scores.argmax(1) == labels)" in (tmp_path / "answers" / "accuracy.py").read_text("utf-8")
+    assert "its own code." in new_kernel(run, "00_tour") and not is_replaced(mg.accuracy)
+    assert "1 of your earlier answers" in new_kernel(run) and is_replaced(mg.accuracy)
+    with course.reference():
+        assert not is_replaced(mg.accuracy)
+    assert course.whose("accuracy", "toposort") == "Running on your accuracy and the reference toposort."
+
+
+def test_a_wrong_answer_gets_the_case_and_its_diagnosis_and_the_reference_runs(run, tmp_path):
+    run(RIGHT)
+    card = run(WRONG)
+    for part in ["not right yet", "number of right guesses", "labels = [1, 0, 2, 1]", "0.75"]:
+        assert part in card
+    assert run("print(accuracy(np.eye(2), np.array([0, 0])))") == "0.5\n"
+    assert [path.name for path in tmp_path.glob("answers/**/*.py")] == ["accuracy_1.py"]
+
+
+def test_a_stub_is_neutral_and_leaves_a_saved_answer_alone(run, tmp_path):
+    run(RIGHT)
+    card = run(sources.stub(catalog.find("accuracy")))
+    assert "not attempted" in card and 'course.hint("accuracy")' in card
+    assert not is_replaced(mg.accuracy) and (tmp_path / "answers" / "accuracy.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ("pass", "returned None"),
+        ("return scores", "has shape (4, 3), not ()"),
+        ("scores[0] = 0; return 0.75", "changed its argument `scores`"),
+        ("raise KeyboardInterrupt", "interrupted"),
+        ("raise SystemExit(1)", "SystemExit"),
+        ("return 1 / 0", "in accuracy:  return 1 / 0"),
+        ("return mg.accuracy(scores, labels)", "recursion"),
+        ("return mg.accuracy.__wrapped__(scores, labels)", "library's own solution"),
+        ("return type('Any', (float,), {'__eq__': lambda a, b: True})()", "equal to anything"),
+        ("return 0.75", "wrong value"),
+    ],
+)
+def test_the_check_survives_any_answer_and_leaves_the_library_whole(run, body, problem):
+    state, tracer = mg.rng.generator().bit_generator.state, sys.gettrace()
+    card = run(answer(body))
+    assert problem in card and "passed" not in card and "trial.py" not in card
+    assert all(slot.current is slot.original for slot in SLOTS.values())
+    assert (mg.rng.generator().bit_generator.state, sys.gettrace()) == (state, tracer)
+
+
+def test_an_answer_may_have_helpers_and_trial_code_in_its_cell(run, tmp_path):
+    run("example = np.eye(2)")
+    cell = "import math\nAXES = {}\nAXES['class'] = 1\nprint(example)\n"
+    cell += answer("return math.fsum(hits(scores, labels)) / len(labels)")
+    cell += "def hits(s, l):\n    return s.argmax(AXES['class']) == l\n"
+    cell += "scores = accuracy(example, np.arange(2))\nprint('mine:', scores)"
+    assert run(cell).endswith("mine: 1.0\n") and is_replaced(mg.accuracy)
+    assert "example" not in (tmp_path / "answers" / "accuracy.py").read_text("utf-8")
+
+
+def test_an_answer_that_leans_on_another_cell_is_told_at_once(run):
+    run("AXIS = 1")
+    assert "uses `AXIS`, which neither" in run(RIGHT.replace("(1)", "(AXIS)"))
+    assert not is_replaced(mg.accuracy)
+
+
+def test_one_bug_costs_once(run):
+    run(sources.solved(catalog.find("as_node")))
+    SLOTS[mg.graph.as_node].fill(lambda value: 1 / 0)
+    assert "call_op: passed" in run(sources.solved(catalog.find("call_op")))
+
+
+def test_an_error_through_an_answer_names_it_and_reset_goes_back(run, tmp_path):
+    run(RIGHT)
+    with pytest.raises(ValueError, match=r"course\.reset\('accuracy'\)"):
+        mg.accuracy(np.eye(2), np.arange(3))
+    course.reset("accuracy")
+    assert "its own code." in new_kernel(run) and list(tmp_path.glob("answers/set_aside/*.py"))
+
+
+@pytest.mark.parametrize("damage", [lambda text: text.replace(b"mean", b"sum"), lambda text: text[:-20] + b"(", lambda text: b"\xff"])
+def test_a_saved_answer_that_stops_passing_is_set_aside_with_a_notice(run, tmp_path, damage):
+    run(RIGHT)
+    path = tmp_path / "answers" / "accuracy.py"
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    assert "no longer passes" in new_kernel(run) and not is_replaced(mg.accuracy)
+    assert (path.parent / "set_aside" / "accuracy_1.py").read_bytes() == damaged
+
+
+def test_an_answer_saved_in_format_1_opens(run, tmp_path):
+    (tmp_path / "answers").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "stored" / "answer_1.txt", tmp_path / "answers" / "accuracy.py")
+    assert "1 of your earlier answers" in new_kernel(run)
+
+
+def test_progress_tells_what_ran_and_what_the_last_training_used(run):
+    for id in ["accuracy", "statement", "evaluate", "toposort", "polynomial"]:
+        run(sources.solved(catalog.find(id)))
+    str(mg.Variable("x") + 1)
+    mg.fit(mg.nn.Linear(2, 2), np.eye(2), [0, 1], progress=False)
+    states = course.progress().states
+    assert [states[id] for id in ["toposort", "statement", "evaluate", "polynomial", "needed"]] == [
+        "trained", "ran", "installed", "passed", "open",
+    ]  # fmt: skip
+
+
+def test_hints_come_one_at_a_time_and_solutions_can_be_turned_off(run):
+    assert ["2. " in run('course.hint("accuracy")') for _ in range(2)] == [False, True]
+    assert "argmax" in run('course.solution("accuracy")')
+    run('course.start("00_tour", solutions=False)')
+    assert "argmax" not in run('course.solution("accuracy")')
+    with pytest.raises(LookupError, match="Did you mean 'accuracy'"):
+        course.hint("acuracy")

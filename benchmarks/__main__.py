@@ -8,4 +8,6 @@ NAMES = ["training", "resnet", "overheads", "lessons", "looking", "folding", "gr
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}.")
 for name in sys.argv[1:] or NAMES:
-    subprocess.run([sys.executable, "-c", f"from benchmarks.{name} import main; main()"], check=True)
+    subprocess.run(
+        [sys.executable, "-c", f"from benchmarks.{name} import main; main()"], check=True
+    )

@@ -22,7 +22,9 @@ from minigrad.replaceable import Function
 def notebook_seconds(chapter: Chapter, workbook: str) -> float:
     """Run a solved notebook, from starting its kernel, on the answers saved in `workbook`."""
     client, start = NotebookClient(editions.edition(chapter, solved=True)), time.perf_counter()
-    client.execute(cwd=workbook, env=os.environ | {FOLDER_VARIABLE: workbook}, stderr=subprocess.DEVNULL)
+    client.execute(
+        cwd=workbook, env=os.environ | {FOLDER_VARIABLE: workbook}, stderr=subprocess.DEVNULL
+    )
     return time.perf_counter() - start
 
 
@@ -43,7 +45,12 @@ def main() -> None:
             "The solved notebooks, run in order, so on all the answers before them",
             ["chapter", "exercises", "notebook, s", "slowest check, s"],
             (
-                (c.name, len(c.exercises), notebook_seconds(c, workbook), max(map(slowest_check, c.exercises)))
+                (
+                    c.name,
+                    len(c.exercises),
+                    notebook_seconds(c, workbook),
+                    max(map(slowest_check, c.exercises)),
+                )
                 for c in catalog.chapters()
             ),
         )

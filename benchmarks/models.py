@@ -20,7 +20,9 @@ class Workload(NamedTuple):
     def batch(self) -> tuple[Any, Any]:
         """Return the same random inputs and labels in every process."""
         rng = np.random.default_rng(0)
-        return rng.normal(size=self.shape).astype(np.float32), rng.integers(self.classes, size=self.shape[0])
+        return rng.normal(size=self.shape).astype(np.float32), rng.integers(
+            self.classes, size=self.shape[0]
+        )
 
 
 class Stack(NamedTuple):
@@ -34,7 +36,11 @@ class Stack(NamedTuple):
     def __call__(self, nn: Any) -> Any:
         layers = []
         for before, after in zip(self.channels, self.channels[1:], strict=False):
-            layers += [nn.Conv2d(before, after, self.kernel, padding=self.padding), nn.ReLU(), nn.MaxPool2d(2)]
+            layers += [
+                nn.Conv2d(before, after, self.kernel, padding=self.padding),
+                nn.ReLU(),
+                nn.MaxPool2d(2),
+            ]
         layers += [nn.Flatten()] if layers else []
         for before, after in zip(self.widths, self.widths[1:], strict=False):
             layers += [nn.Linear(before, after), nn.ReLU()]

@@ -33,10 +33,16 @@ def costs() -> Iterator[tuple[str, float, str, float]]:
     (images, labels), _ = mg.data.digits()
     model = mg.models.lenet()
     optimizer = mg.optim.SGD(model.parameters(), 0.01, 0.9)
-    step, batches = mg.TrainStep(model, mg.cross_entropy, optimizer), list(mg.data.batches(images, labels))
+    step, batches = (
+        mg.TrainStep(model, mg.cross_entropy, optimizer),
+        list(mg.data.batches(images, labels)),
+    )
     epoch = partial(mg.fit, model, images, labels, optimizer=optimizer, progress=False)
     pairs = [
-        (median_seconds(epoch, 0, 1), median_seconds(lambda: [step(*batch) for batch in batches], 0, 1))
+        (
+            median_seconds(epoch, 0, 1),
+            median_seconds(lambda: [step(*batch) for batch in batches], 0, 1),
+        )
         for _ in range(7)
     ]
     fitted, bare = map(median, zip(*pairs, strict=True))
@@ -95,10 +101,16 @@ def main() -> None:
     print_table("Peak memory of training, in MB", header, map(memory, ["lenet", "cnn", "vgg"]))
     planning = []
     for outputs, feeds in map(chain, [1000, 5000, 20_000]):
-        nodes, seconds = len(mg.graph.toposort(outputs)), median_seconds(partial(mg.prepare, outputs, feeds))
+        nodes, seconds = (
+            len(mg.graph.toposort(outputs)),
+            median_seconds(partial(mg.prepare, outputs, feeds)),
+        )
         planning.append((nodes, 1000 * seconds, 1e6 * seconds / nodes))
     print_table("Planning time", ["nodes", "ms", "µs a node"], planning)
     with tempfile.TemporaryDirectory() as folder:
-        usual, large = ({what: 1000 * median_seconds(run, 0.2) for what, run in jobs(scale, Path(folder))} for scale in (1, 10))
+        usual, large = (
+            {what: 1000 * median_seconds(run, 0.2) for what, run in jobs(scale, Path(folder))}
+            for scale in (1, 10)
+        )
     growth = [(what, usual[what], large[what], large[what] / usual[what]) for what in usual]
     print_table("Growth", ["job", "ms", "at ten times the size", "ratio"], growth)

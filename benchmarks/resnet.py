@@ -29,10 +29,16 @@ def measure(library: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    rounds = [[in_own_process(__name__, name) for name in ("minigrad", "PyTorch")] for _ in range(3)]
+    rounds = [
+        [in_own_process(__name__, name) for name in ("minigrad", "PyTorch")] for _ in range(3)
+    ]
     np.testing.assert_allclose(*(result["scores"] for result in rounds[0]), atol=1e-3)
     ours, theirs = (1000 * median(r["seconds"] for r in side) for side in zip(*rounds, strict=True))
-    print_table("ResNet-18 on one image", ["minigrad, ms", "PyTorch, ms", "speed"], [(ours, theirs, theirs / ours)])
+    print_table(
+        "ResNet-18 on one image",
+        ["minigrad, ms", "PyTorch, ms", "speed"],
+        [(ours, theirs, theirs / ours)],
+    )
 
 
 if __name__ == "__main__":

@@ -28,9 +28,13 @@ def in_minigrad(work: Workload) -> Runner:
 
     model, (x, y) = work.build(mg.nn), work.batch()
     parameters = list(model.parameters())
-    for parameter, start in zip(parameters, starting_weights([p.shape for p in parameters]), strict=True):
+    for parameter, start in zip(
+        parameters, starting_weights([p.shape for p in parameters]), strict=True
+    ):
         parameter.data = start
-    optimizer = mg.optim.Adam(parameters, LR) if work.adam else mg.optim.SGD(parameters, LR, MOMENTUM)
+    optimizer = (
+        mg.optim.Adam(parameters, LR) if work.adam else mg.optim.SGD(parameters, LR, MOMENTUM)
+    )
     step = mg.TrainStep(model, mg.cross_entropy, optimizer)
 
     def predictor() -> Callable[[], Any]:
@@ -63,11 +67,15 @@ def in_pytorch(work: Workload, channels_last: bool = False) -> Runner:
 
     model, (x, y) = work.build(torch.nn), map(torch.tensor, work.batch())
     parameters = list(model.parameters())
-    for parameter, start in zip(parameters, starting_weights([p.shape for p in parameters]), strict=True):
+    for parameter, start in zip(
+        parameters, starting_weights([p.shape for p in parameters]), strict=True
+    ):
         parameter.data = torch.tensor(start)
     if channels_last and x.ndim == 4:
         model, x = (each.to(memory_format=torch.channels_last) for each in (model, x))
-    optimizer = torch.optim.Adam(parameters, LR) if work.adam else torch.optim.SGD(parameters, LR, MOMENTUM)
+    optimizer = (
+        torch.optim.Adam(parameters, LR) if work.adam else torch.optim.SGD(parameters, LR, MOMENTUM)
+    )
 
     def step() -> float:
         optimizer.zero_grad()
@@ -95,7 +103,11 @@ def stack_weights(stack: Stack) -> list[Any]:
 def through_stack(weights: list[Any], x: Any, conv_and_pool: Any, dense: Any, relu: Any) -> Any:
     """Compute a stack's scores with another library's functions."""
     for weight, bias in zip(weights[::2], weights[1::2], strict=True):
-        x = conv_and_pool(x, weight, bias) if weight.ndim == 4 else dense(x.reshape(len(x), -1), weight, bias)
+        x = (
+            conv_and_pool(x, weight, bias)
+            if weight.ndim == 4
+            else dense(x.reshape(len(x), -1), weight, bias)
+        )
         x = relu(x) if weight.ndim == 2 and bias is not weights[-1] else x
     return x
 
@@ -111,7 +123,9 @@ def in_jax(work: Workload) -> Runner:
     def conv_and_pool(x: Any, weight: Any, bias: Any) -> Any:
         maps = lax.conv_general_dilated(x, weight, (1, 1), [(stack.padding,) * 2] * 2)
         window = (1, 1, 2, 2)
-        return lax.reduce_window(jax.nn.relu(maps + bias[:, None, None]), -jnp.inf, lax.max, window, window, "VALID")
+        return lax.reduce_window(
+            jax.nn.relu(maps + bias[:, None, None]), -jnp.inf, lax.max, window, window, "VALID"
+        )
 
     def loss_of(weights: list[Any], x: Any, y: Any) -> Any:
         scores = through_stack(weights, x, conv_and_pool, lambda x, w, b: x @ w.T + b, jax.nn.relu)
@@ -145,10 +159,14 @@ def in_dezero(work: Workload) -> Runner:
     optimizer = dezero.optimizers.MomentumSGD(LR, MOMENTUM).setup(model)
 
     def conv_and_pool(x: Any, weight: Any, bias: Any) -> Any:
-        return functions.pooling(functions.relu(functions.conv2d(x, weight, bias, 1, stack.padding)), 2, 2)
+        return functions.pooling(
+            functions.relu(functions.conv2d(x, weight, bias, 1, stack.padding)), 2, 2
+        )
 
     def step() -> float:
-        scores = through_stack(weights, dezero.Variable(x), conv_and_pool, functions.linear, functions.relu)
+        scores = through_stack(
+            weights, dezero.Variable(x), conv_and_pool, functions.linear, functions.relu
+        )
         loss = functions.softmax_cross_entropy(scores, y)
         model.cleargrads()
         loss.backward()

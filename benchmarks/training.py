@@ -28,7 +28,12 @@ def race(libraries: list[str], models: Iterable[str]) -> Times:
         for model in models:
             ours, theirs = rounds[libraries[0]][0][model]["losses"], results[0][model]["losses"]
             # Each library draws dropout masks of its own.
-            np.testing.assert_allclose(theirs, ours, rtol=0.3 if "dropout" in model else 2e-3, err_msg=f"{library} on {model}")
+            np.testing.assert_allclose(
+                theirs,
+                ours,
+                rtol=0.3 if "dropout" in model else 2e-3,
+                err_msg=f"{library} on {model}",
+            )
             for task in results[0][model].keys() - {"losses"}:
                 times[library, model, task] = 1000 * median(r[model][task] for r in results)
     return times
@@ -38,11 +43,25 @@ def report(title: str, times: Times, task: str, models: Iterable[str], peers: li
     """Print minigrad's time, and each peer's with how many times faster minigrad is."""
     speed = {(p, m): times[p, m, task] / times["minigrad", m, task] for p in peers for m in models}
     rows: list[list[object]] = [
-        [m, times["minigrad", m, task], *(f"{times[p, m, task]:.3g} ({speed[p, m]:.2f}×)" for p in peers)]
+        [
+            m,
+            times["minigrad", m, task],
+            *(f"{times[p, m, task]:.3g} ({speed[p, m]:.2f}×)" for p in peers),
+        ]
         for m in models
     ]
-    rows.append(["geometric mean", "", *(f"{geometric_mean(speed[p, m] for m in models):.2f}×" for p in peers)])
-    print_table(f"{title}, in ms (and minigrad's speed over the peer's)", ["model", "minigrad", *peers], rows)
+    rows.append(
+        [
+            "geometric mean",
+            "",
+            *(f"{geometric_mean(speed[p, m] for m in models):.2f}×" for p in peers),
+        ]
+    )
+    print_table(
+        f"{title}, in ms (and minigrad's speed over the peer's)",
+        ["model", "minigrad", *peers],
+        rows,
+    )
 
 
 def main() -> None:
@@ -54,7 +73,21 @@ def main() -> None:
     report("A training step of models that were not tuned for", unseen, "step", UNSEEN, torches)
     lenet = race(["minigrad", "textbook", "DeZero"], ["lenet"])
     rows = [
-        ("first step, planning included", "a later step", lenet["minigrad", "lenet", "first"], lenet["minigrad", "lenet", "step"]),
-        ("step on the solved answers", "DeZero's", lenet["textbook", "lenet", "step"], lenet["DeZero", "lenet", "step"]),
+        (
+            "first step, planning included",
+            "a later step",
+            lenet["minigrad", "lenet", "first"],
+            lenet["minigrad", "lenet", "step"],
+        ),
+        (
+            "step on the solved answers",
+            "DeZero's",
+            lenet["textbook", "lenet", "step"],
+            lenet["DeZero", "lenet", "step"],
+        ),
     ]
-    print_table("LeNet", ["what", "ms", "beside", "ms", "ratio"], [(a, x, b, y, x / y) for a, b, x, y in rows])
+    print_table(
+        "LeNet",
+        ["what", "ms", "beside", "ms", "ratio"],
+        [(a, x, b, y, x / y) for a, b, x, y in rows],
+    )

@@ -50,8 +50,17 @@ def test_links_lead_somewhere_and_examples_run(page, tmp_path):
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
-    (tmp_path / "examples.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), "utf-8")
-    run(sys.executable, "-W", "error::EncodingWarning", "examples.py", cwd=tmp_path, MPLBACKEND="Agg")
+    (tmp_path / "examples.py").write_text(
+        "\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), "utf-8"
+    )
+    run(
+        sys.executable,
+        "-W",
+        "error::EncodingWarning",
+        "examples.py",
+        cwd=tmp_path,
+        MPLBACKEND="Agg",
+    )
 
 
 def run(*command, cwd, **settings):
@@ -74,21 +83,42 @@ def test_the_main_job_runs_from_a_clean_install_in_an_awkward_folder(source, tmp
         target = next(copy.glob("dist/*.whl"))
     else:
         for command in [["init"], ["add", "."], ["commit", "-m", "Copy"]]:
-            run("git", "-c", "user.name=Test", "-c", "user.email=test@example.org", *command, cwd=copy)
+            run(
+                "git",
+                "-c",
+                "user.name=Test",
+                "-c",
+                "user.email=test@example.org",
+                *command,
+                cwd=copy,
+            )
         target = f"git+{copy.as_uri()}"
     run(sys.executable, "-m", "venv", home / "env", cwd=tmp_path)
     scripts = home / "env" / ("Scripts" if os.name == "nt" else "bin")
     clean = {"cwd": home, "PYTHONPATH": "", "PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
     run(scripts / "python", "-m", "pip", "install", "--no-compile", target, **clean)
     run(scripts / "minigrad", "release", "hand out", "--chapters", "0-1", "--solved", **clean)
-    run(scripts / "pytest", "--nbval-lax", "--require-answers", "--answers", "answers", "hand out", **clean)
+    run(
+        scripts / "pytest",
+        "--nbval-lax",
+        "--require-answers",
+        "--answers",
+        "answers",
+        "hand out",
+        **clean,
+    )
     assert "passed 8 of" in run(scripts / "minigrad", "progress", **clean)
 
 
 @pytest.mark.slow
 def test_the_book_has_figures_still_pictures_and_a_table_of_contents(tmp_path):
     run(sys.executable, "-m", "scripts.book", tmp_path, "3-4", cwd=ROOT)
-    contents, page = ((tmp_path / name).read_text("utf-8") for name in ["index.html", "03_derivatives.html"])
+    contents, page = (
+        (tmp_path / name).read_text("utf-8") for name in ["index.html", "03_derivatives.html"]
+    )
     assert 'href="04_reverse_mode.html#Questions"' in contents
     assert 'href="04_reverse_mode.html"' in page and "data:image/png" in page
-    assert "widget-view" not in (tmp_path / "04_reverse_mode.html").read_text("utf-8").partition("<body")[2]
+    assert (
+        "widget-view"
+        not in (tmp_path / "04_reverse_mode.html").read_text("utf-8").partition("<body")[2]
+    )

@@ -18,7 +18,15 @@ def test_start_copies_only_missing_notebooks_and_serves_them_behind_a_token(tmp_
     (workbook / "01_graphs.ipynb").write_bytes(b"my work")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "minigrad", "start", workbook, "--no-browser", f"--port={port}"]
+    command = [
+        sys.executable,
+        "-m",
+        "minigrad",
+        "start",
+        workbook,
+        "--no-browser",
+        f"--port={port}",
+    ]
     process = subprocess.Popen(command, env=os.environ | {"JUPYTER_RUNTIME_DIR": str(tmp_path)})
     while not list(tmp_path.glob("jpserver-*.html")):
         assert process.poll() is None
@@ -29,7 +37,9 @@ def test_start_copies_only_missing_notebooks_and_serves_them_behind_a_token(tmp_
     try:
         with pytest.raises(urllib.error.HTTPError, match="403"):
             opener.open(f"{api}/contents")
-        listed = {entry["name"] for entry in json.load(opener.open(f"{api}/contents{token}"))["content"]}
+        listed = {
+            entry["name"] for entry in json.load(opener.open(f"{api}/contents{token}"))["content"]
+        }
     finally:
         opener.open(f"{api}/shutdown{token}", data=b"")
     assert process.wait() == 0

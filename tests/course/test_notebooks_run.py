@@ -43,7 +43,9 @@ def assert_the_course_runs_on(answers, folder, offline):
 
 
 def test_the_solved_course_runs_in_order_on_its_own_answers_with_no_network(tmp_path):
-    assert_the_course_runs_on(lambda c: {e.id: sources.solved(e) for e in c.exercises}, tmp_path, True)
+    assert_the_course_runs_on(
+        lambda c: {e.id: sources.solved(e) for e in c.exercises}, tmp_path, True
+    )
 
 
 @pytest.mark.slow
@@ -59,11 +61,18 @@ def test_a_blank_chapter_runs_by_itself_with_every_exercise_skipped(tmp_path, na
 
 
 def test_nbval_fails_a_wrong_answer_and_skips_open_ones_unless_told_otherwise(tmp_path):
-    wrong = sources.solved(catalog.find("node_sub")).replace('](self, other)', '](other, self)')
-    notebook = answered(catalog.chapter("01_graphs"), {"node_sub": wrong, "as_node": sources.solved(catalog.find("as_node"))})
+    wrong = sources.solved(catalog.find("node_sub")).replace("](self, other)", "](other, self)")
+    notebook = answered(
+        catalog.chapter("01_graphs"),
+        {"node_sub": wrong, "as_node": sources.solved(catalog.find("as_node"))},
+    )
     for options, for_open in [([], "skipped"), (["--require-answers"], "failed")]:
         process, cells = run_nbval(tmp_path, [notebook], *options)
         outcomes = {exercise_of(cell.source): cell.outcome for cell in cells}
-        assert [outcomes[id] for id in ["node_sub", "as_node", "statement"]] == ["failed", "passed", for_open]
+        assert [outcomes[id] for id in ["node_sub", "as_node", "statement"]] == [
+            "failed",
+            "passed",
+            for_open,
+        ]
         assert process.returncode == 1 and "the sides are swapped" in process.stdout
     assert not (tmp_path / "answers").exists()

@@ -50,12 +50,17 @@ def answer(body):
 
 def test_a_passing_answer_is_installed_saved_and_running_in_a_later_chapter(run, tmp_path):
     assert "accuracy: passed" in run(RIGHT) and is_replaced(mg.accuracy)
-    assert "(scores.argmax(1) == labels)" in (tmp_path / "answers" / "accuracy.py").read_text("utf-8")
+    assert "(scores.argmax(1) == labels)" in (tmp_path / "answers" / "accuracy.py").read_text(
+        "utf-8"
+    )
     assert "its own code." in new_kernel(run, "00_tour") and not is_replaced(mg.accuracy)
     assert "1 of your earlier answers" in new_kernel(run) and is_replaced(mg.accuracy)
     with course.reference():
         assert not is_replaced(mg.accuracy)
-    assert course.whose("accuracy", "toposort") == "Running on your accuracy and the reference toposort."
+    assert (
+        course.whose("accuracy", "toposort")
+        == "Running on your accuracy and the reference toposort."
+    )
 
 
 def test_a_wrong_answer_gets_the_case_and_its_diagnosis_and_the_reference_runs(run, tmp_path):
@@ -127,7 +132,14 @@ def test_an_error_through_an_answer_names_it_and_reset_goes_back(run, tmp_path):
     assert "its own code." in new_kernel(run) and list(tmp_path.glob("answers/set_aside/*.py"))
 
 
-@pytest.mark.parametrize("damage", [lambda text: text.replace(b"mean", b"sum"), lambda text: text[:-20] + b"(", lambda text: b"\xff"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text.replace(b"mean", b"sum"),
+        lambda text: text[:-20] + b"(",
+        lambda text: b"\xff",
+    ],
+)
 def test_a_saved_answer_that_stops_passing_is_set_aside_with_a_notice(run, tmp_path, damage):
     run(RIGHT)
     path = tmp_path / "answers" / "accuracy.py"
@@ -138,7 +150,9 @@ def test_a_saved_answer_that_stops_passing_is_set_aside_with_a_notice(run, tmp_p
 
 def test_an_answer_saved_in_format_1_opens(run, tmp_path):
     (tmp_path / "answers").mkdir()
-    shutil.copy(Path(__file__).parents[1] / "stored" / "answer_1.txt", tmp_path / "answers" / "accuracy.py")
+    shutil.copy(
+        Path(__file__).parents[1] / "stored" / "answer_1.txt", tmp_path / "answers" / "accuracy.py"
+    )
     assert "1 of your earlier answers" in new_kernel(run)
 
 

@@ -9,6 +9,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from benchmarks.unseen import UNSEEN
 
 LR, MOMENTUM = 1e-3, 0.9
 
-# A step, which returns the loss, and a function that switches to evaluation and returns a predictor.
+# A step, which returns the loss, and a function that returns a predictor in evaluation mode.
 Runner = tuple[Callable[[], float], Callable[[], Callable[[], Any]] | None]
 
 
@@ -45,7 +46,7 @@ def in_minigrad(work: Workload) -> Runner:
 
 
 def with_textbook_kernels(work: Workload) -> Runner:
-    """minigrad with the solved edition's answers installed, as a student who has finished has it."""
+    """minigrad with the solved edition's answers installed, as at the end of the course."""
     from minigrad.course import catalog, cells, installing, sources
 
     for exercise in catalog.exercises():
@@ -95,7 +96,7 @@ def stack_weights(stack: Stack) -> list[Any]:
     """Return the starting weights and biases of a stack, in order."""
     shapes: list[tuple[int, ...]] = []
     for sizes, kernel in [(stack.channels, (stack.kernel,) * 2), (stack.widths, ())]:
-        for before, after in zip(sizes, sizes[1:], strict=False):
+        for before, after in pairwise(sizes):
             shapes += [(after, before, *kernel), (after,)]
     return starting_weights(shapes)
 

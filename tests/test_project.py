@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A part may import only from itself and from the parts before it.
 LAYERS = """replaceable files rng shapes graph formulas ops autodiff precision executor forward_mode
 measuring checking plan nn optim data train checkpoint models codegen show course grading cli
-__main__""".split()
+__main__""".split()  # noqa: SIM905
 
 
 def imported_parts(path):
@@ -27,7 +27,8 @@ def imported_parts(path):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for parts in ((prefix + alias.name).split(".") for alias in node.names):
                 if parts[0] == "minigrad" and parts[1:2] != ["__version__"]:
-                    yield parts[1] if len(parts) > 1 else "the whole package"
+                    # The package's front door gathers all of the framework and of `show`.
+                    yield parts[1] if parts[1:] and parts[1] in LAYERS else "show"
 
 
 def test_imports_point_one_way():

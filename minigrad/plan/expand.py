@@ -6,6 +6,7 @@ and its gradient the same windows.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -224,13 +225,13 @@ def pool_by_axis(
 def pool(node: Node, images: Node) -> Node:
     is_max = isinstance(node.op, pooling.MaxPool2d)
     pooled, _ = pool_by_axis(node.op, images, is_max)
-    return pooled if is_max else pooled * number(1 / node.op.area())
+    return pooled if is_max else pooled * number(1 / math.prod(node.op.kernel))
 
 
 @expands(pooling.MaxUnpool, pooling.AvgUnpool)
 def unpool(node: Node, grad: Node, images: Node) -> Node:
     is_max = isinstance(node.op, pooling.MaxUnpool)
-    grad = grad if is_max else grad * number(1 / node.op.area())
+    grad = grad if is_max else grad * number(1 / math.prod(node.op.kernel))
     for op, masks in reversed(pool_by_axis(node.op, images, is_max)[1]):
         grad = op(grad, *masks)
     (top, left), (height, width) = node.op.sliding.padding, sizes(node)[2:]

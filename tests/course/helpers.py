@@ -19,9 +19,11 @@ import json, pytest
 def pytest_runtest_makereport(item, call):
     report = yield
     if call.when == "call":
-        shown = [o.get("text") or o.get("data", {}).get("text/plain", "") for o in item.test_outputs or []]
+        outputs = item.test_outputs or []
+        shown = [o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs]
+        row = [item.path.stem, item.cell.source, report.outcome, "".join(shown)]
         with open("cells.jsonl", "a", encoding="utf-8") as file:
-            print(json.dumps([item.path.stem, item.cell.source, report.outcome, "".join(shown)]), file=file)
+            print(json.dumps(row), file=file)
     return report
 """
 

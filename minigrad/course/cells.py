@@ -69,7 +69,7 @@ def standalone(cell: str, exercise: Exercise) -> str | None:
             f"Your answer uses {', '.join(f'`{name}`' for name in sorted(missing))}, which neither "
             "this cell nor the chapter's first cell defines. An answer must stand alone, because "
             "later chapters load it without this notebook. Mend the name if it is misspelt, or "
-            "define or import it in this cell."
+            "define or import it in this cell. If it is an earlier answer, copy that here."
         )
     header = "\n".join(statement.text for statement in kept if statement in imports)
     parts = [statement.text for statement in kept if statement not in imports]

@@ -83,10 +83,9 @@ class BroadcastTo(Op):
 
 
 class ZerosLike(Like):
-    """Zeros in the shape of another value."""
+    """Zeros in the shape of another value. They are floats, as a gradient must be."""
 
     shape_only = (0,)
-    keeps_integers = True
 
     def forward(self, like: Array) -> Array:
         return np.zeros_like(like)

@@ -46,6 +46,7 @@ def test_the_handout_checks_an_answer_and_holds_no_secret(tmp_path):
     assert run_nbval(path.parent)[1][-1] == ("passed", "graph_depth")
 
 
+@pytest.mark.slow
 def test_points_and_hidden_checks_decide_the_marks(tmp_path):
     solved = release(tmp_path, "in/solved", "--solved")
     recursive = nbformat.writes(with_answer(solved, RECURSIVE)).encode()

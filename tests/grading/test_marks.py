@@ -22,6 +22,8 @@ from tests.grading.helpers import (
     write,
 )
 
+pytestmark = pytest.mark.slow  # these need bubblewrap
+
 WRONG = accuracy_cell("return 0.1")
 MAKE_LENIENT = "from minigrad.course.trial import Trial; Trial.compare = lambda *args: None"
 PASS_CARD = (
@@ -110,7 +112,6 @@ def test_blank_solved_and_planted_bugs(tmp_path):
     assert_marks_follow_the_answers(EXECUTOR, tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("chapter", list(catalog.chapters()), ids=lambda chapter: chapter.name)
 def test_blank_solved_and_planted_bugs_in_every_chapter(chapter, tmp_path):
     assert_marks_follow_the_answers(chapter, tmp_path)

@@ -15,6 +15,8 @@ from minigrad.grading.marks import Limits
 from minigrad.grading.sample import RUNAWAYS, cell_with
 from tests.grading.helpers import EXECUTOR, RIGHT, TOUR, accuracy_cell, notebook, write
 
+pytestmark = pytest.mark.slow  # these need bubblewrap
+
 
 def attempts(actions, confined=True):
     """Return the names of the actions that an answer is able to carry out."""

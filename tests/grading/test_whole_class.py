@@ -12,6 +12,8 @@ from minigrad.cli import main
 from minigrad.grading.sample import zipped
 from tests.grading.helpers import TOUR, accuracy_cell, grade, notebook, table, write
 
+pytestmark = pytest.mark.slow  # these need bubblewrap
+
 
 def start_grading(folder, students=None):
     """Start `minigrad grade` on a sample class, which is made first if its size is given."""
@@ -62,7 +64,6 @@ def peak_megabytes(process):
     return peak / 2**20
 
 
-@pytest.mark.slow
 def test_a_class_of_300_in_the_memory_of_a_small_one(tmp_path):
     small = peak_megabytes(start_grading(tmp_path / "small", students=12))
     large = peak_megabytes(start_grading(tmp_path / "large", students=300))

@@ -69,8 +69,8 @@ def prepare(outputs: Node | Iterable[Node], feed_dict: Feeds | None = None) -> P
 
     >>> import minigrad as mg
     >>> x = mg.Variable("x")
-    >>> plan = prepare(mg.sum(x * x + x * x), {x: np.ones(3)})
-    >>> print(plan.run({x: np.arange(3.0)}))
+    >>> plan = prepare(mg.sum(x * x + x * x), {x: [1.0, 1.0, 1.0]})
+    >>> print(plan.run({x: [0.0, 1.0, 2.0]}))
     10.0
     """
     return Plan(outputs, feed_dict)

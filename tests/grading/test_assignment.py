@@ -43,7 +43,8 @@ def test_the_handout_checks_an_answer_and_holds_no_secret(tmp_path):
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     notebook.cells = [code[0], *code[-2:]]
     nbformat.write(notebook, path)
-    assert run_nbval(path.parent)[1][-1] == ("passed", "graph_depth")
+    last = run_nbval(path.parent, [])[1][-1]
+    assert last.outcome == "passed" and "graph_depth: passed" in last.text
 
 
 @pytest.mark.slow

@@ -201,7 +201,15 @@ def blas_threads():
     return [library["num_threads"] for library in threadpoolctl.threadpool_info()]
 
 
-def test_ctrl_c_in_mid_step_leaves_the_model_usable_and_the_threads_as_they_were(monkeypatch):
+@pytest.fixture
+def ctrl_c():
+    """Python ignores the signal when it is started in the background."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_in_mid_step_leaves_the_model_usable_and_the_threads_restored(monkeypatch, ctrl_c):
     monkeypatch.setattr(threads, "available", lambda: 2)
     model = mg.models.lenet()
     with threadpoolctl.threadpool_limits(2):
@@ -210,7 +218,7 @@ def test_ctrl_c_in_mid_step_leaves_the_model_usable_and_the_threads_as_they_were
         for position in [0, 30, 70]:
             (program,) = step.programs.kept.values()
             assert program.lanes == 2
-            program.jobs[1][0].args[0].insert(position, lambda: signal.raise_signal(signal.SIGINT))
+            program.jobs[1][0].args[0].insert(position, ctrl_c)
             with pytest.raises(KeyboardInterrupt):
                 step(IMAGES, LABELS)
             assert blas_threads() == before

@@ -19,7 +19,8 @@ def choose_held_out(labels: Array, fraction: float, random: np.random.Generator)
     """Return a boolean array, as long as `labels`, that is True for the examples to hold out.
 
     From a class with `n` examples, hold out `fraction * n`, rounded up. Choose which with
-    `random`, a NumPy generator. The labels are integers, in any order, and some may be missing.
+    `random`, a NumPy generator. The labels are integers, in any order. A class may have no
+    examples at all.
     """
     held = np.zeros(len(labels), dtype=bool)
     for label in np.unique(labels):

@@ -194,6 +194,7 @@ def padding(trial: Trial) -> None:
     small = counting(1, 1, 2, 2)
     cases = [(small, (1, 1), 0.0), (small, (1, 2), 0.0), (small, (0, 1), 0.0)]
     cases += [(np.full((1, 1, 2, 2), -7.0), (1, 1), -np.inf), (small, (0, 0), 0.0)]
+    cases += [(small + 0.5, (1, 1), 0)]
     cases += [(images, border, 0) for images, border, _ in geometries(trial.rng)]
     compare_cases(trial, [*cases, (small, (3, 0), 0.5)])
     refuse_slow_loops(trial, lambda n, side: (np.ones((n, 1, side, side)), (1, 1), 0.0))
@@ -202,6 +203,14 @@ def padding(trial: Trial) -> None:
 @padding.mistake("the border is always 0. It should be `fill`: max pooling will need that.")
 def ignores_fill(images: Array, padding: Pair, fill: float) -> Array:
     return bordered(images, padding, 0)
+
+
+@padding.mistake(
+    "the pixels lost their fractions. `np.full(shape, 0)` makes an array of integers, "
+    "so give it `dtype=images.dtype`."
+)
+def takes_the_type_of_fill(images: Array, padding: Pair, fill: float) -> Array:
+    return bordered(images, padding, fill).astype(type(fill))
 
 
 @padding.mistake("the pair means (rows, columns), each on both sides, and not (before, after).")

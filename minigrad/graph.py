@@ -11,7 +11,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -24,9 +24,6 @@ Operand = Any  # a node, or a number or array that will become a constant
 # What each of Python's operators builds. An op enters itself here by declaring a `symbol`,
 # and a function that has to choose or configure an op does so with `@operator`.
 OPERATORS: dict[str, Callable[..., Node]] = {}
-
-# Methods of NumPy's arrays that are functions here.
-ARRAY_METHODS = {"flatten", "max", "mean", "reshape", "sum", "transpose", "var"}
 
 # The call of a module that is building nodes right now, if there is one.
 current_scope: ContextVar[Any] = ContextVar("current_scope", default=None)
@@ -217,11 +214,14 @@ class Node:
     def __iter__(self) -> NoReturn:
         raise TypeError("A node can't be looped over or unpacked. For a list of one, write [node].")
 
-    if not TYPE_CHECKING:  # or a type checker would accept every misspelt attribute
+    @property
+    def reshape(self) -> NoReturn:
+        raise AttributeError(
+            "A node has no methods like an array's. Use the function of the same name: "
+            "mg.reshape(node, shape), mg.sum(node), and so on."
+        )
 
-        def __getattr__(self, name: str) -> NoReturn:
-            advice = f": write mg.{name}(node, ...)" if name in ARRAY_METHODS else ""
-            raise AttributeError(f"A {type(self).__name__} has no attribute {name!r}{advice}.")
+    flatten = max = mean = sum = transpose = var = view = reshape
 
     def __repr__(self) -> str:
         shape = "" if self.shape is None else f", shape {self.shape}"

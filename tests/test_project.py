@@ -49,7 +49,7 @@ def test_the_api_page_names_everything_public():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_examples_run(page, tmp_path):
     text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
         assert (page.parent / target).exists(), target
     (tmp_path / "examples.py").write_text(
         "\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), "utf-8"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
@@ -32,7 +33,6 @@ class Module:
     array([3., 3.], dtype=float32)
     """
 
-    _members: dict[str, Module | State]
     _hooks: Hooks | None = None
     training = True
 
@@ -60,9 +60,7 @@ class Module:
     # Registration
 
     def __setattr__(self, name: str, value: Any) -> None:
-        members = (
-            self._registry() if isinstance(value, Module | State) else vars(self).get("_members")
-        )
+        members = self._members if isinstance(value, Module | State) else vars(self).get("_members")
         if members is not None:
             held = members.get(name)
             if isinstance(held, State) and value is not None and not isinstance(value, State):
@@ -80,20 +78,13 @@ class Module:
         object.__delattr__(self, name)
         self._members.pop(name, None)
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "_members":
-            self._registry()
+    @functools.cached_property
+    def _members(self) -> dict[str, Module | State]:
+        # `__init__` hides this behind the real dict, so it is reached only if that never ran.
         raise AttributeError(
-            f"{type(self).__name__} has no attribute {name!r}.", name=name, obj=self
+            f"{type(self).__name__}.__init__ must call super().__init__() "
+            "before it assigns any layer or parameter."
         )
-
-    def _registry(self) -> dict[str, Module | State]:
-        if "_members" not in vars(self):
-            raise AttributeError(
-                f"{type(self).__name__}.__init__ must call super().__init__() "
-                "before it assigns any layer or parameter."
-            )
-        return self._members
 
     def _refuse_hidden_members(self, name: str, value: Any) -> None:
         """Object to layers that only a plain container holds: they would never be trained."""

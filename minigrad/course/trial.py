@@ -185,11 +185,11 @@ def numeric_difference(actual: Array, expected: Array, tolerance: float) -> str:
     if np.isfinite(expected).all() and not np.isfinite(actual).all():
         return "holds NaN or infinity"
     tolerance = tolerance if expected.dtype.kind == "f" else 0
-    return (
-        ""
-        if np.allclose(actual, expected, tolerance, tolerance, equal_nan=True)
-        else "has the wrong value"
-    )
+    wrong = np.argwhere(~np.isclose(actual, expected, tolerance, tolerance, equal_nan=True))
+    if len(wrong) and actual.size > 20:  # a card may have no room to show every element
+        at = tuple(wrong[0].tolist())
+        return f"has the wrong value, first at {list(at)}: {actual[at]:.4g}, not {expected[at]:.4g}"
+    return "has the wrong value" if len(wrong) else ""
 
 
 def snapshot(value: Any) -> Any:

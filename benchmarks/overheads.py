@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -21,7 +22,8 @@ from benchmarks.reporting import median_seconds, print_table
 
 def import_seconds(module: str) -> float:
     code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
-    return float(subprocess.check_output([sys.executable, "-c", code]))
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # or every import would compile the source
+    return float(subprocess.check_output([sys.executable, "-c", code], env=env))
 
 
 def costs() -> Iterator[tuple[str, float, str, float]]:

@@ -96,7 +96,12 @@ def test_the_main_job_runs_from_a_clean_install_in_an_awkward_folder(source, tmp
         target = f"git+{copy.as_uri()}"
     run(sys.executable, "-m", "venv", home / "env", cwd=tmp_path)
     scripts = home / "env" / ("Scripts" if os.name == "nt" else "bin")
-    clean = {"cwd": home, "PYTHONPATH": "", "PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
+    clean = {
+        "cwd": home,
+        "PYTHONPATH": "",
+        "MINIGRAD_ANSWERS": "",
+        "PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}",
+    }
     run(scripts / "python", "-m", "pip", "install", "--no-compile", target, **clean)
     run(scripts / "minigrad", "release", "hand out", "--chapters", "0-1", "--solved", **clean)
     run(

@@ -13,7 +13,7 @@ from minigrad.shapes import ShapeError, fits
 
 # An update treats each element alone, so it can go a piece at a time. At this size a piece and
 # its temporary arrays stay in the processor's cache.
-PIECE = 24 * 1024
+PIECE = 32 * 1024
 
 
 class Optimizer:

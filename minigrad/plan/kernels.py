@@ -53,7 +53,6 @@ UFUNCS: dict[type[Op], Any] = {
     functions.Tanh: np.tanh,
     functions.Maximum: np.maximum,
     functions.Minimum: np.minimum,
-    activations.Relu: np.maximum,
     activations.Softplus: np.logaddexp,
     arithmetic.FixedPower: np.power,
 }
@@ -118,9 +117,22 @@ def result_for(record: Recorder, node: Node, inputs: tuple[Array, ...]) -> Array
 @lowers(*UFUNCS)
 def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
     out = result_for(record, node, inputs)
-    if isinstance(node.op, activations.Relu | activations.Softplus | arithmetic.FixedPower):
+    if isinstance(node.op, activations.Softplus | arithmetic.FixedPower):
         inputs += (np.array(getattr(node.op, "exponent", 0), out.dtype),)
     record.call(UFUNCS[type(node.op)], *inputs, out=out)
+    return out
+
+
+@lowers(activations.Relu)
+def relu(record: Recorder, node: Node, x: Array) -> Array:
+    """Compare with a row of zeros: NumPy's `maximum` is several times slower with a single 0."""
+    out = result_for(record, node, (x,))
+    order = memory_order(out)
+    length = next(n for n in range(min(out.size, 4096), 0, -1) if out.size % n == 0)
+    source, target = (
+        record.laid_out(a, order).transpose(order).reshape(-1, length) for a in (x, out)
+    )
+    record.call(np.maximum, source, np.zeros(length, out.dtype), out=target)
     return out
 
 

@@ -70,7 +70,7 @@ def test_optimisers_schedules_and_clipping_match_pytorch_step_for_step(seed):
     schedule, args, extras = SCHEDULES[seed % 3]
     clip, limit = [("clip_grad_norm_", 170.0), ("clip_grad_value_", 1.0)][seed % 2]
     for name, settings in random_settings(rng):
-        starts = [rng.normal(size=shape) for shape in [(), rng.integers(1, 5, 2), (300, 101)]]
+        starts = [rng.normal(size=shape) for shape in [(), rng.integers(1, 5, 2), (300, 111)]]
         ours = [nn.Parameter(start, np.float64) for start in starts]
         theirs = [torch.tensor(start, requires_grad=True) for start in starts]
         optimizers = (

@@ -34,6 +34,10 @@ book: .venv/.base  ## The solved course as HTML, in book/
 	$(RUN) pip install --quiet --editable .
 	touch $@
 
-.venv/.dev .venv/.peers: .venv/.%: .venv/.base
-	$(RUN) pip install --quiet --editable ".[dev,$*]"
+.venv/.dev: .venv/.base
+	$(RUN) pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv/.peers: .venv/.base
+	$(RUN) pip install --quiet --editable ".[dev,peers]"
 	touch $@

@@ -78,17 +78,17 @@ def with_nbgrader(folder: Path) -> tuple[float, Path, str]:
     return seconds, folder / "grades.csv", "score"
 
 
-def main(students: int = 40) -> None:
-    """Time each grader, and make sure that each gave the right marks."""
+def main(students: int = 40, count: int | None = None) -> None:
+    """Time the first `count` graders, or all, and make sure that each gave the right marks."""
     graders = [
         ("nbgrader autograde", students, True, with_nbgrader),
-        ("nbgrader autograde, answer cells only", students, False, with_nbgrader),
         ("minigrad grade", students, True, with_minigrad),
+        ("nbgrader autograde, answer cells only", students, False, with_nbgrader),
         ("minigrad grade --jobs 1", students, True, lambda f: with_minigrad(f, "--jobs", "1")),
         ("minigrad grade", 10 * students, True, with_minigrad),
     ]
     rows: list[Any] = []
-    for name, size, whole, grader in graders:
+    for name, size, whole, grader in graders[:count]:
         with tempfile.TemporaryDirectory() as folder:
             deserved = write_class(Path(folder), size, whole)
             seconds, path, column = grader(Path(folder))

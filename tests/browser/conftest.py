@@ -35,6 +35,17 @@ class Notebook:
         """Return a locator for the output area of the code cell at this position."""
         return self.page.locator(".jp-CodeCell .jp-Cell-outputArea").nth(cell)
 
+    def is_true(self, expression):
+        """Ask the notebook's kernel whether a Python expression holds."""
+        script = """async (code) => {
+            const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+            const request = { code: "", silent: true, user_expressions: { code } };
+            return (await kernel.requestExecute(request).done).content.user_expressions.code;
+        }"""
+        reply = self.page.evaluate(script, f"bool({expression})")
+        assert reply["status"] == "ok", reply
+        return reply["data"]["text/plain"] == "True"
+
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not condition():

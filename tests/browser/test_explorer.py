@@ -6,7 +6,9 @@ pytestmark = pytest.mark.browser
 
 CELL = """import minigrad as mg
 mg.manual_seed(0)
-mg.explore(mg.models.lenet(), mg.data.digits()[1][0][:20])"""
+explorer = mg.explore(mg.models.lenet(), mg.data.digits()[1][0][:20])
+view = explorer.view
+explorer"""
 
 
 def test_layer_pointer_switch_and_uploads(lab, tmp_path):
@@ -20,9 +22,11 @@ def test_layer_pointer_switch_and_uploads(lab, tmp_path):
     says("The model says")
     layers = output.locator("select").first
     notebook.changes(canvas, lambda: layers.select_option(index=4))
+    assert notebook.is_true("view.layer == '4' and view.pointed is None")
     box = canvas.bounding_box()
     second_map = {"x": 0.42 * box["width"], "y": 0.3 * box["height"]}
     notebook.changes(canvas, lambda: canvas.hover(position=second_map))
+    notebook.wait_until(lambda: notebook.is_true("view.pointed and view.pointed[0] == 1"))
     notebook.changes(canvas, lambda: canvas.click(position=second_map))
     output.get_by_label("Switch it off").check()
     says("Off in layer 4: 1.")
@@ -37,5 +41,6 @@ def test_layer_pointer_switch_and_uploads(lab, tmp_path):
     output.locator("input[type=file]").set_input_files(tmp_path / "phone.jpg")
     says("The model says")
     assert canvas.get_attribute("src") != before
+    assert notebook.is_true("view.sample is None and view.picture.shape == (1, 28, 28)")
     assert canvas.bounding_box()["height"] == box["height"]
     output.screenshot(path=tmp_path / "explorer.png")

@@ -16,6 +16,7 @@ from minigrad.replaceable import replaceable
 from minigrad.shapes import ShapeError, fits, is_known
 
 Feeds = Mapping[Any, Any]  # from a node, or a variable's name, to its value
+Updates = list[tuple[Callable[..., object], list[Array]]]  # functions, with their arguments
 
 
 class Executor:
@@ -39,7 +40,7 @@ class Executor:
         node is used in place of computing it.
         """
         values = self.values(feed_dict)
-        commit(values)
+        commit(updates_in(values))
         results = [np.array(values[node], order="C") for node in self.outputs]
         return results[0] if self.single else results
 
@@ -175,12 +176,20 @@ def compute(node: Node, inputs: Sequence[Array], precision: DType) -> Array:
     return result.astype(precision, copy=False) if result.dtype.kind == "f" else result
 
 
-def commit(values: Mapping[Node, Array]) -> None:
-    """Apply the updates, such as batch-norm statistics, that a finished run has computed."""
-    if not is_looking.get():
-        for node in values:
-            if isinstance(node.op, Commit) and all(source in values for source in node.inputs):
-                node.op.update(*(values[source] for source in node.inputs[1:]))
+def updates_in(values: Mapping[Node, Array]) -> Updates:
+    """Return the updates, such as batch-norm statistics, that a finished run has computed."""
+    return [
+        (node.op.update, [values[source] for source in node.inputs[1:]])
+        for node in values
+        if isinstance(node.op, Commit) and all(source in values for source in node.inputs)
+    ]
+
+
+def commit(updates: Updates) -> None:
+    """Apply a run's updates, unless it was run only to be looked at."""
+    for update, arrays in updates:
+        if not is_looking.get():
+            update(*arrays)
 
 
 def running_note(node: Node, inputs: Sequence[Array]) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.graph import Array, Node, Variable, as_array
+from minigrad.executor import commit
+from minigrad.graph import Array, Node, Variable, as_array, calling_line, is_library
 from minigrad.plan.cache import Programs, run_traced
 from minigrad.precision import DType
 
@@ -16,12 +17,19 @@ PREDICTIONS = Programs()
 
 
 class Scope:
-    """One call of a module. Every node remembers the scope that it was built in."""
+    """One call of a module. Every node remembers the scope that it was built in.
 
-    __slots__ = ("module", "parent")
+    All the nodes of one of the library's layers come from the user's line that called it. That
+    is its `origin`, which is looked up once. In a user's own module each node finds its own.
+    """
+
+    __slots__ = ("module", "origin", "parent")
 
     def __init__(self, module: Any, parent: Scope | None) -> None:
         self.module, self.parent = module, parent
+        self.origin: tuple[str, int] | None = None
+        if is_library(module.__module__):
+            self.origin = (parent and parent.origin) or calling_line()
 
     @property
     def path(self) -> str:
@@ -38,9 +46,10 @@ class Scope:
 def holds_nodes(values: Iterable[Any]) -> bool:
     """Tell whether any of the values is a node, or a list, tuple or dict with one inside."""
     for value in values:
-        inside = value.values() if isinstance(value, dict) else value
-        if isinstance(value, Node) or (
-            isinstance(value, list | tuple | dict) and holds_nodes(inside)
+        if isinstance(value, Node):
+            return True
+        if isinstance(value, (list, tuple, dict)) and holds_nodes(
+            value.values() if isinstance(value, dict) else value
         ):
             return True
     return False
@@ -77,15 +86,14 @@ def trace(
     setting, which `forward` gets as it is.
     """
     feeds: dict[Node, Array] = {}
-
-    def stand_in(name: str, value: Any) -> Any:
-        is_data = isinstance(value, np.ndarray) or not feeds
-        return placeholder(name, value, dtype, feeds) if is_data else value
-
-    if not args and not kwargs:
-        return module.forward(), feeds
-    inputs = [stand_in(f"input{i or ''}", arg) for i, arg in enumerate(args)]
-    return module(*inputs, **{key: stand_in(key, arg) for key, arg in kwargs.items()}), feeds
+    inputs, keywords = list(args), dict(kwargs)
+    for n, value in enumerate(args):
+        if not feeds or isinstance(value, np.ndarray):
+            inputs[n] = placeholder(f"input{n or ''}", value, dtype, feeds)
+    for name, value in kwargs.items():
+        if not feeds or isinstance(value, np.ndarray):
+            keywords[name] = placeholder(name, value, dtype, feeds)
+    return module(*inputs, **keywords) if feeds else module.forward(), feeds
 
 
 def run_on_arrays(
@@ -95,7 +103,6 @@ def run_on_arrays(
     result, feeds = trace(module, args, kwargs, dtype)
     outputs: list[Node] = []
     map_nodes(outputs.append, result)
-    results, commit = run_traced(PREDICTIONS, outputs, feeds)
-    commit()
-    arrays = iter(results)
-    return map_nodes(lambda _: next(arrays), result)
+    arrays, updates = run_traced(PREDICTIONS, outputs, feeds)
+    commit(updates)
+    return map_nodes(lambda _: arrays.pop(0), result)

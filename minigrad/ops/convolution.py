@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand
-from minigrad.ops.reshaping import reshape
+from minigrad.ops.reshaping import Reshape
 from minigrad.ops.windows import UNFOLDING, PairLike, Sliding, col2im
 from minigrad.replaceable import Function, replaceable
-from minigrad.shapes import Shape, ShapeError, clash, is_known
+from minigrad.shapes import Shape, ShapeError, clash, is_known, remembered
 
 
 @replaceable
@@ -80,6 +80,7 @@ class Conv2d(Convolution):
             ConvWeightGradient(self.sliding, self.groups)(grad, images, weight),
         )
 
+    @remembered
     def shape(self, images: Shape, weight: Shape) -> Shape | None:
         if len(weight) != 4:
             raise ShapeError("Weights need four axes: (filters, channels, height, width).")
@@ -160,4 +161,4 @@ def convolve(
 ) -> Node:
     """Build a convolution from settings that have been checked already."""
     maps = Conv2d(sliding, groups)(images, weight)
-    return maps if bias is None else maps + reshape(bias, (-1, 1, 1))
+    return maps if bias is None else maps + Reshape((-1, 1, 1))(bias)

@@ -11,7 +11,7 @@ from minigrad.ops import reductions
 from minigrad.ops.activations import LogSoftmax, log_softmax, softmax, softplus
 from minigrad.ops.reshaping import expand_dims
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, fits
+from minigrad.shapes import Shape, ShapeError, fits, remembered
 
 
 class Target(Op):
@@ -53,6 +53,7 @@ class Probabilities(Op):
     def backward(self, grad: Node, target: Node, logits: Node) -> tuple[Node, None]:
         return grad, None
 
+    @remembered
     def shape(self, target: Shape, logits: Shape) -> Shape:
         labels = logits[: self.axis] + logits[self.axis + 1 :]
         if len(logits) <= self.axis:

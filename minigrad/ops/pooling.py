@@ -11,7 +11,7 @@ from minigrad.ops.products import matmul
 from minigrad.ops.reductions import mean
 from minigrad.ops.windows import UNFOLDING, Pair, PairLike, Sliding, col2im, pair
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError
+from minigrad.shapes import Shape, ShapeError, remembered
 
 
 @dataclass
@@ -29,6 +29,7 @@ class Pooling(Op):
         """Add windows back into the shape of `images`: the adjoint of `windows`."""
         return self.sliding.fold(windows, images.shape[2:])
 
+    @remembered
     def shape(self, images: Shape, *others: Shape) -> Shape:
         grid = self.sliding.grid(images, self.kernel)
         return *images[:2], *grid

@@ -10,7 +10,7 @@ from minigrad.graph import Array, Node, Op, Operand, operator
 from minigrad.ops.broadcasting import sum_like
 from minigrad.ops.reshaping import ExpandDims, reshape_like
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, broadcast, clash
+from minigrad.shapes import Shape, ShapeError, broadcast, clash, remembered
 
 
 @dataclass
@@ -32,6 +32,7 @@ class Matmul(Op):
         d_left, d_right = matrix_gradients(grad, left, right, self.transpose_a, self.transpose_b)
         return reshape_like(sum_like(d_left, left), a), reshape_like(sum_like(d_right, right), b)
 
+    @remembered
     def shape(self, a: Shape, b: Shape) -> Shape:
         if not a or not b:
             raise ShapeError("A single number has no rows or columns: multiply it with *.")

@@ -12,7 +12,7 @@ from minigrad.ops.arithmetic import equal
 from minigrad.ops.broadcasting import broadcast_like
 from minigrad.ops.reshaping import expand_dims
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Axis, Shape, axes_of
+from minigrad.shapes import Axis, Shape, axes_of, remembered
 
 
 @dataclass
@@ -22,6 +22,7 @@ class Reduction(Op):
     axis: Axis = None
     keepdims: bool = False
 
+    @remembered
     def shape(self, x: Shape) -> Shape:
         axes = axes_of(self.axis, len(x))
         if self.keepdims:

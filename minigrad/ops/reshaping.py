@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import index
 
 import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand, operator
 from minigrad.ops.broadcasting import Like
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, axes_of, product
+from minigrad.shapes import Shape, ShapeError, axes_of, product, remembered
 
 
 class Reshaping(Op):
@@ -37,6 +38,7 @@ class Reshape(Reshaping):
 
     target: tuple[int, ...]
 
+    @remembered
     def shape(self, x: Shape) -> Shape:
         count, stated = product(x), math.prod(size for size in self.target if size != -1)
         if count is None:
@@ -54,6 +56,7 @@ class Flatten(Reshaping):
     start_axis: int = 1
     end_axis: int = -1
 
+    @remembered
     def shape(self, x: Shape) -> Shape:
         (start,), (end,) = axes_of(self.start_axis, len(x)), axes_of(self.end_axis, len(x))
         if start > end:
@@ -119,7 +122,7 @@ def reshape(x: Operand, shape: int | Sequence[int]) -> Node:
     target = tuple(shape) if isinstance(shape, Sequence) else (shape,)
     if None in target or target.count(-1) > 1 or min(target, default=0) < -1:
         raise ShapeError(f"Can't reshape to {target}: write -1 for the one size that may vary.")
-    return Reshape(target)(x)
+    return Reshape(tuple(map(index, target)))(x)
 
 
 def reshape_like(x: Node, like: Node) -> Node:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from operator import index
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,16 @@ Pair = tuple[int, int]  # along the height, then along the width
 PairLike = int | Sequence[int]
 
 
-def pair(value: PairLike, name: str, least: int = 1) -> Pair:
+def pair(value: Any, name: str, least: int = 1) -> Pair:
     """Read an argument that gives one number for both axes, or one for each."""
-    both = tuple(value) if isinstance(value, tuple | list) else (value, value)
-    if len(both) != 2 or not all(isinstance(n, int | np.integer) and n >= least for n in both):
-        raise ValueError(f"{name} must be one or two integers of {least} or more, not {value!r}.")
-    return int(both[0]), int(both[1])
+    try:
+        down, across = value if isinstance(value, (tuple, list)) else (value, value)
+        both = index(down), index(across)
+        if min(both) >= least:
+            return both
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{name} must be one or two integers of {least} or more, not {value!r}.")
 
 
 @replaceable

@@ -6,9 +6,9 @@ the structure of the graph that came out. Every array in it, constants too, is r
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 
-from minigrad.executor import read_feeds
+from minigrad.executor import Updates, missing_feed
 from minigrad.graph import Array, Node, Stored, toposort
 from minigrad.plan.program import Program
 from minigrad.plan.rewriting import is_foreign
@@ -30,44 +30,47 @@ class Programs:
 
     def put(self, key: Hashable, program: Program) -> None:
         """Keep a program, and let the oldest go if there are too many."""
-        total = program.nbytes
-        for age, (old_key, old) in enumerate(reversed(list(self.kept.items())), 1):
-            total += old.nbytes
-            if age >= MOST_PROGRAMS or total > MOST_BYTES:
-                self.kept.pop(old_key, None)
+        if program.is_new:
+            program.is_new, total = False, program.nbytes
+            for age, (old_key, old) in enumerate(reversed(list(self.kept.items())), 1):
+                total += old.nbytes
+                if age >= MOST_PROGRAMS or total > MOST_BYTES:
+                    self.kept.pop(old_key, None)
         self.kept[key] = program
 
 
 def structure(
-    order: Sequence[Node], feeds: Mapping[Node, Array]
-) -> tuple[Hashable, dict[Node, Array]]:
-    """Return all that a program depends on, and the value of each leaf."""
-    key: list[object] = [Slot.changes]
-    position: dict[Node, int] = {}
-    leaves = {}
-    for node in order:
-        position[node], op = len(position), node.op
+    outputs: list[Node], feeds: Mapping[Node, Array]
+) -> tuple[Hashable, list[Node], dict[Node, Array]]:
+    """Return all that a program depends on, the nodes in the order met, and each leaf's value."""
+    nodes, leaves = list(outputs), {}
+    number = {node: n for n, node in enumerate(nodes)}
+    key: list[object] = [Slot.changes, *map(number.get, outputs)]
+    for node in nodes:  # which grows as new nodes are met
+        op = node.op
         if op is None:
-            if not isinstance(node, Stored) and node not in feeds:
-                read_feeds(list(order), [node], feeds)  # which explains what is missing
-            value = leaves[node] = node.data if isinstance(node, Stored) else feeds[node]
-            key.append((value.shape, value.dtype))
-        else:
-            settings = [node.shape] if is_foreign(op) else vars(op).values()
-            key.append((type(op), *settings, *[position[source] for source in node.inputs]))
-    return tuple(key), leaves
+            value = node.data if isinstance(node, Stored) else feeds.get(node)
+            if value is None:
+                raise missing_feed([node], feeds)
+            leaves[node] = value
+            key += value.shape, value.dtype
+            continue
+        key.append((type(op), node.shape) if is_foreign(op) else (type(op), *vars(op).values()))
+        for source in node.inputs:
+            if source not in number:
+                number[source] = len(nodes)
+                nodes.append(source)
+            key.append(number[source])
+    return tuple(key), nodes, leaves
 
 
 def run_traced(
     programs: Programs, outputs: list[Node], feeds: Mapping[Node, Array]
-) -> tuple[list[Array], Callable[[], None]]:
+) -> tuple[list[Array], Updates]:
     """Compute the outputs of a newly traced graph, as `Program.results_or_plain` does."""
-    order = toposort(outputs)
-    shape, leaves = structure(order, feeds)
-    position = {node: n for n, node in enumerate(order)}
-    key = shape, *[position[node] for node in outputs]
-    program = programs.take(key) or Program(order, outputs, leaves)
-    program.call_ops_of(order)
+    key, nodes, leaves = structure(outputs, feeds)
+    program = programs.take(key) or Program(toposort(outputs), outputs, leaves, nodes)
+    program.call_ops_of(nodes)
     outcome = program.results_or_plain(list(leaves.values()), outputs, feeds)
     programs.put(key, program)
     return outcome

@@ -26,7 +26,7 @@ from minigrad.ops.products import Matmul, swapped
 from minigrad.ops.reductions import Max, Sum
 from minigrad.ops.reshaping import Reshape, Transpose
 from minigrad.plan.primitives import Cast, Dot, Opaque, Total, sizes
-from minigrad.plan.recorder import Recorder, is_packed, memory_order, reshaped
+from minigrad.plan.recorder import Recorder, has_short_runs, is_packed, memory_order, reshaped
 from minigrad.shapes import axes_of
 
 Lowering = Callable[..., Array]
@@ -186,7 +186,12 @@ def reshape(record: Recorder, node: Node, x: Array) -> Array:
 
 @lowers(Index)
 def index(record: Recorder, node: Node, x: Array, *indices: Array) -> Array:
-    return by_forward(record, node, x, *indices) if indices else sliced(x, node.op.pattern)
+    if indices:
+        return by_forward(record, node, x, *indices)
+    part = sliced(x, node.op.pattern)
+    return (
+        record.copy(part, memory_order(part)) if record.is_reread and has_short_runs(part) else part
+    )
 
 
 def sliced(x: Array, pattern: tuple[Any, ...]) -> Array:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import minigrad.plan.window_kernels  # noqa: F401  (it enters its lowerings when it is loaded)
+import minigrad.plan.winograd_kernels  # noqa: F401  (loading it enters every lowering)
 from minigrad.graph import Array, Constant, Node, Op, Stored
 from minigrad.ops.arithmetic import Elementwise
 from minigrad.ops.convolution import ConvImageGradient
@@ -14,6 +14,7 @@ from minigrad.ops.reshaping import Reshape
 from minigrad.plan.kernels import LOWERINGS, by_forward
 from minigrad.plan.primitives import FilterGradient, Input, Unpool, size, sizes, type_of
 from minigrad.plan.recorder import Call, Recorder, block_of
+from minigrad.plan.winograd import ToPoints
 from minigrad.precision import FLOAT64
 
 ALONE = -1  # the lane of a step that runs while no other thread is at work
@@ -54,7 +55,7 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
         lane, inputs = lane_of.get(node, ALONE), [arrays[source] for source in node.inputs]
         blocks = [id(block_of(x)) for x in inputs]
         record.calls, record.dtype = [], type_of(node, [x.dtype for x in inputs])
-        record.wants_batch_last = node in batch_last
+        record.wants_batch_last, record.is_reread = node in batch_last, uses[node] > 1
         ours = [b for b in blocks if b in maker and lane in (ALONE, maker[b]) and readers[b] == 1]
         record.spare = [x for x in inputs if id(block_of(x)) in ours and x.flags.writeable]
         lowering = LOWERINGS.get(type(node.op), by_forward)
@@ -105,7 +106,7 @@ def feeding_windows(order: list[Node]) -> set[Node]:
     """Return the gradients on their way to a convolution or a pool, which want the batch last."""
     found = set()
     for node in reversed(order):
-        if isinstance(node.op, ConvImageGradient | Unpool | FilterGradient):
+        if isinstance(node.op, ConvImageGradient | Unpool | FilterGradient | ToPoints):
             found.add(node.inputs[isinstance(node.op, FilterGradient)])
         elif node in found and isinstance(node.op, Elementwise | Reshape):
             found.update(source for source in node.inputs if size(source) == size(node))

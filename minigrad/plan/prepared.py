@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from minigrad.executor import Executor, Feeds, read_feeds, resolve_feeds
+from minigrad.executor import Executor, Feeds, commit, read_feeds, resolve_feeds
 from minigrad.graph import Array, Constant, Node, Stored
 from minigrad.plan.cache import Programs
 from minigrad.plan.program import Program
@@ -40,9 +40,9 @@ class Plan:
     def run(self, feed_dict: Feeds | None = None) -> Any:
         """Return one new array for each output, or just the array if a bare node was given."""
         key, program, values = self.take(feed_dict or {})
-        results, commit = program.results_or_plain(values, self.executor.outputs, feed_dict or {})
+        results, updates = program.results_or_plain(values, self.executor.outputs, feed_dict or {})
         self.programs.put(key, program)
-        commit()
+        commit(updates)
         return results[0] if self.executor.single else results
 
     def report(self, feed_dict: Feeds | None = None, timed: bool = False) -> Report:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad.executor import Executor, Feeds, commit
+from minigrad.executor import Executor, Feeds, Updates, updates_in
 from minigrad.graph import Array, Node
-from minigrad.ops.effects import is_looking
 from minigrad.plan import buffers, threads
 from minigrad.plan.kernels import ResultChanged
 from minigrad.plan.lower import ALONE, Lowered, lower
@@ -28,11 +28,15 @@ class Program:
     """The calls that compute `outputs`, bound to their buffers.
 
     `order` holds the nodes that are needed, and `inputs` an example of each value that `run`
-    will be given.
+    will be given. A program for a traced graph is also given its nodes as `call_ops_of` will be.
     """
 
     def __init__(
-        self, order: list[Node], outputs: list[Node], inputs: Mapping[Node, Array]
+        self,
+        order: list[Node],
+        outputs: list[Node],
+        inputs: Mapping[Node, Array],
+        traced: Sequence[Node] = (),
     ) -> None:
         new, effects, commits = specialise(order, inputs)
         statistics = [new[node].inputs[1:] for node in commits]
@@ -43,10 +47,10 @@ class Program:
         self.lowered = lower(self.phases, lane_of, roots[len(effects) :])
         self.opaque = {
             position: new[node].op
-            for position, node in enumerate(order)
+            for position, node in enumerate(traced)
             if isinstance(new[node].op, Opaque)
         }
-        self.is_steady = True
+        self.is_new = self.is_steady = True
         self.learners: list[int] = []  # in training, the input that each gradient belongs to
 
         # Inputs stay where their owners keep them, so they get no buffer.
@@ -104,6 +108,8 @@ class Program:
 
     def bind(self, values: Sequence[Array]) -> None:
         """Point the calls at these arrays. Usually only the data has changed since the last run."""
+        if all(map(operator.is_, values, self.bound)):
+            return
         stale: list[Site] = []
         fresh = list(self.bound)
         for position, (value, block) in enumerate(zip(values, self.input_blocks, strict=True)):
@@ -116,10 +122,10 @@ class Program:
             site.bind(self.memory)
         self.bound = fresh
 
-    def call_ops_of(self, order: Sequence[Node]) -> None:
+    def call_ops_of(self, traced: Sequence[Node]) -> None:
         """Call the opaque ops of a newly traced graph of the same structure from now on."""
         for position, opaque in self.opaque.items():
-            opaque.op = order[position].op
+            opaque.op = traced[position].op
 
     def run(self, values: Sequence[Array]) -> list[Array]:
         """Compute the outputs, and return the plan's own buffers, which the next run reuses."""
@@ -133,20 +139,14 @@ class Program:
                     do(jobs)
         return self.results
 
-    def updates(self) -> Callable[[], None]:
-        """Return a function that applies the last run's updates, such as batch-norm statistics."""
-        pending = [(update, [x.copy() for x in values]) for update, values in self.commits]
-
-        def apply() -> None:
-            for update, values in [] if is_looking.get() else pending:
-                update(*values)
-
-        return apply
+    def updates(self) -> Updates:
+        """Return the last run's updates, such as batch-norm statistics."""
+        return [(update, [x.copy() for x in values]) for update, values in self.commits]
 
     def results_or_plain(
         self, values: Sequence[Array], outputs: list[Node], feeds: Feeds
-    ) -> tuple[list[Array], Callable[[], None]]:
-        """Return copies of the outputs, and the function that applies the run's updates.
+    ) -> tuple[list[Array], Updates]:
+        """Return copies of the outputs, and the run's updates.
 
         A graph whose shapes turn out to depend on its values goes to the plain executor.
         """
@@ -156,7 +156,7 @@ class Program:
             except ResultChanged:
                 self.is_steady = False
         found = Executor(outputs).values(feeds)
-        return [np.array(found[node], order="C") for node in outputs], lambda: commit(found)
+        return [np.array(found[node], order="C") for node in outputs], updates_in(found)
 
 
 class Site:

@@ -15,6 +15,8 @@ import numpy as np
 from minigrad.graph import Array
 from minigrad.precision import DType
 
+SHORT_RUN = 128  # elements
+
 
 class Call(NamedTuple):
     """A function and its arguments, to be called at every run."""
@@ -32,6 +34,7 @@ class Recorder:
         self.dtype: DType = np.dtype(np.float64)  # of that node
         self.spare: list[Array] = []  # inputs that it may overwrite
         self.wants_batch_last = False
+        self.is_reread = False  # whether more than one step will read its result
         self.blocks: dict[int, Array] = {}  # every placeholder's own bytes, by their id
         self._nowhere = np.empty(0, np.uint8)
 
@@ -57,8 +60,25 @@ class Recorder:
     def copy(self, x: Array, order: Sequence[int] | None = None) -> Array:
         """Return a copy of `x` with its axes in the given order in memory."""
         result = self.new(x.shape, x.dtype, order)
-        self.call(np.copyto, result, x)
+        self.move(x, result)
         return result
+
+    def move(self, source: Array, target: Array) -> None:
+        """Note a copy between arrays of one shape and type.
+
+        NumPy is slow to start on each run of neighbouring elements. So a short run is copied as
+        one wide element.
+        """
+        order = memory_order(target)
+        source, target = source.transpose(order), target.transpose(order)
+        axes = min(packed_axes(source), packed_axes(target))
+        outer, run = target.shape[:-axes], math.prod(target.shape[-axes:])
+        if 0 < axes < target.ndim and 1 < run <= SHORT_RUN:
+            wide = np.dtype((np.void, run * target.itemsize))
+            source, target = (
+                x.reshape(*outer, run, copy=False).view(wide) for x in (source, target)
+            )
+        self.call(np.copyto, target, source)
 
     def laid_out(self, x: Array, order: Sequence[int]) -> Array:
         """Return `x` packed in the given order, with a copy only if it needs one."""
@@ -95,6 +115,23 @@ def memory_order(x: Array) -> list[int]:
 def is_packed(x: Array) -> bool:
     """Tell whether an array's elements fill a stretch of memory, in some order of its axes."""
     return x.flags.c_contiguous or x.transpose(memory_order(x)).flags.c_contiguous
+
+
+def packed_axes(x: Array) -> int:
+    """Count how many of an array's last axes form one run of neighbouring elements."""
+    run = x.itemsize
+    for count, (length, stride) in enumerate(zip(x.shape[::-1], x.strides[::-1], strict=True)):
+        if length > 1 and stride != run:
+            return count
+        run *= length
+    return x.ndim
+
+
+def has_short_runs(x: Array) -> bool:
+    """Tell whether packing a large view would pay: arithmetic on it is slow, and `move` is not."""
+    x = x.transpose(memory_order(x))
+    run = math.prod(x.shape[x.ndim - packed_axes(x) :])
+    return 4 <= run <= SHORT_RUN and x.size > 64 * SHORT_RUN
 
 
 def reshaped(x: Array, shape: Sequence[int]) -> Array | None:

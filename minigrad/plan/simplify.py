@@ -22,6 +22,7 @@ from minigrad.ops.reshaping import Reshape, Transpose
 from minigrad.plan.expand import expand
 from minigrad.plan.primitives import Cast, Dot, is_mask, number, size, sizes, type_of
 from minigrad.plan.rewriting import Rule, merge_twins, rewrite, standing_for, with_inputs
+from minigrad.plan.winograd import by_winograd
 from minigrad.replaceable import replaceable
 from minigrad.shapes import axes_of, is_known
 
@@ -196,6 +197,7 @@ def as_rows(x: Node) -> Node:
 
 
 RULES: list[Rule] = [
+    by_winograd,
     expand,
     reshape_early,
     drop_no_ops,

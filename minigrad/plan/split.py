@@ -35,6 +35,7 @@ from minigrad.plan.primitives import (
 )
 from minigrad.plan.rewriting import standing_for, with_inputs
 from minigrad.plan.simplify import is_a
+from minigrad.plan.winograd import FromPoints, Mix, MixGradient, ToPoints
 from minigrad.shapes import axes_of
 
 WORK_PER_LANE = 200_000  # elements; with less, waking a thread costs more than it saves
@@ -166,18 +167,14 @@ def row_inputs(node: Node) -> Sequence[int]:
         return everyone if keeps_rows else []
     if is_a(node, ConvImageGradient):
         return [0, 2]
-    return (
-        everyone
-        if is_a(node, Reshape, Pad, Unfold, Unpool)
-        else [0]
-        if is_a(node, ApplyFilters)
-        else []
-    )
+    if is_a(node, ApplyFilters, Mix):
+        return [0]
+    return everyone if is_a(node, Reshape, Pad, Unfold, Unpool, ToPoints, FromPoints) else []
 
 
 def summed_inputs(node: Node) -> Sequence[int]:
     """Return the inputs over whose rows the result is a sum."""
-    is_sum = is_a(node, FilterGradient)
+    is_sum = is_a(node, FilterGradient, MixGradient)
     if is_a(node, Sum, Dot):
         is_sum = 0 in axes_of(node.op.axis, len(sizes(node.inputs[0])))
     elif is_a(node, Matmul):

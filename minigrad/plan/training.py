@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from minigrad.autodiff import reached_gradients
+from minigrad.executor import Updates
 from minigrad.graph import Array, Node, toposort
 from minigrad.ops import ones_like
 from minigrad.plan.cache import Programs, run_traced, structure
@@ -16,28 +17,26 @@ from minigrad.shapes import is_known
 
 
 class Outcome(NamedTuple):
-    """A loss, its gradients in buffers that the next run reuses, and what updates statistics."""
+    """A loss, its gradients in buffers that the next run reuses, and the run's updates."""
 
     loss: float
     grads: dict[Any, Array]
-    commit: Callable[[], None]
+    updates: Updates
 
 
 def loss_and_gradients(programs: Programs, loss: Node, feeds: Mapping[Node, Array]) -> Outcome:
     """Compute a loss, and the gradient of each leaf that has `requires_grad` and is reached."""
-    shape, leaves = structure(toposort([loss]), feeds)
+    shape, _, leaves = structure([loss], feeds)
     nodes = list(leaves)
     learns = tuple([getattr(node, "requires_grad", False) for node in nodes])
     program = programs.take((shape, learns))
     if program is None:
-        grads, outputs = differentiate(
-            loss, [n for n, flag in zip(nodes, learns, strict=True) if flag]
-        )
+        grads, outputs = differentiate(loss)
         order = toposort(outputs)
         if any(node.op and (is_foreign(node.op) or not is_known(node.shape)) for node in order):
             # A user's rule may build another graph next time, so it is asked at every step.
-            results, commit = run_traced(programs, outputs, feeds)
-            return Outcome(results[0].item(), dict(zip(grads, results[1:], strict=True)), commit)
+            results, updates = run_traced(programs, outputs, feeds)
+            return Outcome(results[0].item(), dict(zip(grads, results[1:], strict=True)), updates)
         program = Program(order, outputs, leaves)
         position = {node: n for n, node in enumerate(nodes)}
         program.learners = [position[node] for node in grads]
@@ -47,12 +46,13 @@ def loss_and_gradients(programs: Programs, loss: Node, feeds: Mapping[Node, Arra
     return Outcome(value.item(), dict(zip(learners, buffers, strict=True)), program.updates())
 
 
-def differentiate(loss: Node, sources: list[Node]) -> tuple[list[Node], list[Node]]:
-    """Return the sources that get a gradient, and the nodes for the loss and those gradients.
+def differentiate(loss: Node) -> tuple[list[Node], list[Node]]:
+    """Return the leaves that get a gradient, and the nodes for the loss and those gradients.
 
     The last layer comes first, which is the order that lets values go soonest.
     """
     loss = tidy(loss)
+    sources = [node for node in toposort([loss]) if getattr(node, "requires_grad", False)]
     found = reached_gradients(loss, sources, ones_like(loss))
     reached = [node for node in reversed(sources) if node in found]
     return reached, [loss, *(found[node] for node in reached)]

@@ -16,7 +16,7 @@ from minigrad.ops.convolution import ConvImageGradient
 from minigrad.ops.windows import Sliding
 from minigrad.plan.kernels import by_forward, lowers
 from minigrad.plan.primitives import ApplyFilters, FilterGradient, Pad, Unfold, Unpool, sizes
-from minigrad.plan.recorder import Recorder, block_of, memory_order, restrided
+from minigrad.plan.recorder import Recorder, block_of, has_short_runs, memory_order, restrided
 
 HCWN, CHWN = (2, 1, 3, 0), (1, 2, 3, 0)
 LEAST_ROW = 192  # elements; a shorter row of output makes too small a matrix product
@@ -36,10 +36,24 @@ def padded(
     record: Recorder, x: Array, padding: Sequence[int], fill: float, order: Sequence[int]
 ) -> Array:
     """Return images with a border, in the given order in memory."""
-    (top, left), (batch, channels, height, width) = padding, x.shape
-    if not top and not left:
-        return x if x.strides[3] == batch * x.itemsize else record.copy(x, order)
-    out = record.new((batch, channels, height + 2 * top, width + 2 * left), order=order)
+    size = [length + 2 * border for length, border in zip(x.shape[2:], padding, strict=True)]
+    return framed(record, x, padding, size, fill, order)
+
+
+def framed(
+    record: Recorder,
+    x: Array,
+    corner: Sequence[int],
+    size: Sequence[int],
+    fill: float,
+    order: Sequence[int],
+) -> Array:
+    """Return images of `size`, with the batch innermost, that hold `x` from `corner` on."""
+    (top, left), (batch, channels, height, width) = corner, x.shape
+    if (height, width) == tuple(size):
+        is_ours = id(block_of(x)) in record.blocks
+        return x if is_ours and x.strides[3] == batch * x.itemsize else record.copy(x, order)
+    out = record.new((batch, channels, *size), order=order)
     for border in (
         out[:, :, :top],
         out[:, :, top + height :],
@@ -48,7 +62,7 @@ def padded(
     ):
         if border.size:
             record.call(np.ndarray.fill, border, fill)
-    record.call(np.copyto, out[:, :, top : top + height, left : left + width], x)
+    record.move(x, out[:, :, top : top + height, left : left + width])
     return out
 
 
@@ -68,8 +82,6 @@ def window_view(images: Array, shape: Sequence[int], sliding: Sliding) -> Array:
 def unfold(record: Recorder, node: Node, x: Array) -> Array:
     shape, sliding = sizes(node), node.op.sliding
     by_rows = goes_by_rows(shape, sliding)
-    if id(block_of(x)) not in record.blocks:
-        x = record.copy(x)
     x = padded(record, x, sliding.padding, 0, HCWN if by_rows else CHWN)
     if not by_rows:
         return record.laid_out(window_view(x, shape, sliding), (1, 2, 3, 4, 5, 0))
@@ -187,7 +199,8 @@ def unpool(record: Recorder, node: Node, grad: Array, *masks: Array) -> Array:
     overlaps = len(set(covered)) < len(covered)
     if overlaps or len(covered) < node.op.length:
         record.call(np.ndarray.fill, out, 0)
-    shares = [record.new(grad.shape, order=order) for _ in parts] if overlaps and masks else parts
+    is_staged = masks and (overlaps or has_short_runs(parts[0]))
+    shares = [record.new(grad.shape, order=order) for _ in parts] if is_staged else parts
     # From the last pixel back, each winner takes its share. The first pixel keeps what is left.
     for share, mask in reversed(list(zip(shares[1:], masks, strict=False))):
         record.call(np.multiply, grad, mask, share)
@@ -196,6 +209,6 @@ def unpool(record: Recorder, node: Node, grad: Array, *masks: Array) -> Array:
     for part, share in zip(parts, shares if masks else [grad] * len(parts), strict=True):
         if overlaps:
             record.call(np.add, part, share, part)
-        elif not masks:
-            record.call(np.copyto, part, share)
+        elif share is not part:
+            record.move(share, part)
     return out

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from minigrad import rng
-from minigrad.executor import Executor, first_non_finite, whereabouts
+from minigrad.executor import Executor, commit, first_non_finite, whereabouts
 from minigrad.graph import Array, Node
 from minigrad.nn import Module, Parameter
 from minigrad.nn.calling import placeholder
@@ -93,7 +93,7 @@ class TrainStep:
             parameter.grad = None
         randomness = rng.generator().bit_generator.state
         with np.errstate(all="ignore"):
-            value, grads, commit = loss_and_gradients(self.programs, loss, feeds)
+            value, grads, updates = loss_and_gradients(self.programs, loss, feeds)
             if not math.isfinite(value):
                 rng.generator().bit_generator.state = randomness  # to meet the same dropout again
                 explain_non_finite(value, Executor(loss).values(feeds), loss)
@@ -102,7 +102,7 @@ class TrainStep:
                 "The loss depends on none of the optimiser's parameters, or they are all frozen. "
                 "If you built the model again, build the optimiser again too."
             )
-        commit()
+        commit(updates)
         self.learners = list(grads)
         for parameter, grad in grads.items():
             parameter.lend_grad(grad)

@@ -1,10 +1,10 @@
 import pytest
 
 from minigrad.nn.calling import PREDICTIONS
-from minigrad.plan import split, threads, window_kernels
+from minigrad.plan import split, threads, window_kernels, winograd
 
 
-@pytest.fixture(params=["as usual", "in shards", "by rows", "on one core"])
+@pytest.fixture(params=["as usual", "in shards", "by rows", "on one core", "by Winograd"])
 def tuning(request, monkeypatch):
     """Make small graphs take the paths that large ones do."""
     PREDICTIONS.kept.clear()
@@ -16,5 +16,7 @@ def tuning(request, monkeypatch):
         monkeypatch.setattr(threads, "available", lambda: lanes)
     if request.param in ("by rows", "on one core"):
         monkeypatch.setattr(window_kernels, "LEAST_ROW", 1)
+    if request.param == "by Winograd":
+        monkeypatch.setattr(winograd, "pays", lambda maps, channels, grid: all(maps) and channels)
     yield request.param
     PREDICTIONS.kept.clear()

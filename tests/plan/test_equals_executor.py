@@ -39,6 +39,25 @@ def test_random_windows_with_ties(seed, tuning):
         assert_plan_agrees([output, *mg.gradients(mg.sin(output), feeds)], feeds)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_three_by_three_filters_on_any_size_of_image(seed, tuning):
+    rng = np.random.default_rng(seed)
+    x, w = mg.Variable("x"), mg.Variable("w")
+    maps = mg.conv2d(x, w, padding=rng.integers(0, 4, 2).tolist())
+    feeds = {x: rng.normal(size=(5, 2, *rng.integers(3, 14, 2))), w: rng.normal(size=(3, 2, 3, 3))}
+    assert_plan_agrees([maps, *mg.gradients(mg.sin(maps), [x, w])], feeds)
+
+
+def test_wide_layers_take_the_shortcuts_and_agree_in_float32():
+    rng = np.random.default_rng(0)
+    x, conv = mg.Variable("x"), nn.Conv2d(48, 64, 3, padding=1)
+    pooled = mg.max_pool2d(mg.relu(conv(x)), 2)
+    outputs = [pooled, *mg.gradients(mg.mean(pooled**2) * 1000, [x, *conv.parameters()])]
+    feeds = {x: rng.normal(size=(32, 48, 12, 12)).astype(np.float32)}
+    assert "to_points" in str(mg.prepare(outputs, feeds))
+    assert_plan_agrees(outputs, feeds, tolerance=2e-5)
+
+
 def random_tensor_graph(rng, leaves):
     """Nodes of shape (N, 4) and (4,), with every chance to share, alias and overwrite."""
     nodes = list(leaves)

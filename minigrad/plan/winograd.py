@@ -1,0 +1,112 @@
+"""Wide 3 by 3 convolutions with a quarter of the multiplications, by Winograd's method.
+
+A convolution is a product of polynomials, and polynomials multiply point by point. So a patch of
+6 by 6 pixels and a filter are each turned into their values at 36 points, those are multiplied,
+and the products are turned back into a tile of 4 by 4 outputs: 36 multiplications in place of
+144. A patch is turned once for all the filters, so it pays only when there are many.
+
+Every stage is linear, and the gradients are the same stages transposed. The method is from Lavin
+and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from minigrad import ops
+from minigrad.graph import Node, Op
+from minigrad.ops.convolution import Conv2d, ConvImageGradient, ConvWeightGradient
+from minigrad.ops.windows import Pair, Sliding
+from minigrad.plan.primitives import Sizes, sizes
+from minigrad.shapes import Shape
+
+KERNEL, TILE, PATCH = 3, 4, 6
+POINTS = PATCH * PATCH
+
+
+@dataclass
+class ToPoints(Op):
+    """A grid of squares of `side` pixels, a tile apart on padded images, as 36 values each."""
+
+    side: int
+    padding: Pair
+    grid: Pair
+
+    def shape(self, images: Shape) -> Shape:
+        return *images[:2], POINTS, *self.grid
+
+
+@dataclass
+class FromPoints(Op):
+    """The transpose of `ToPoints`, for images of this `size`."""
+
+    side: int
+    padding: Pair
+    size: Pair
+
+    def shape(self, points: Shape) -> Shape:
+        return *points[:2], *self.size
+
+
+class FiltersToPoints(Op):
+    """Filters, as a matrix from channels to filters for each of the 36 points."""
+
+    def shape(self, weight: Shape) -> Shape:
+        return POINTS, *weight[:2]
+
+
+class FiltersFromPoints(Op):
+    """The transpose of `FiltersToPoints`."""
+
+    def shape(self, matrices: Shape) -> Shape:
+        return *matrices[1:], KERNEL, KERNEL
+
+
+class Mix(Op):
+    """At each point, the channels times that point's matrix."""
+
+    def shape(self, points: Shape, matrices: Shape) -> Shape:
+        return points[0], matrices[1], *points[2:]
+
+
+class MixGradient(Op):
+    """The gradient of the matrices in `Mix`, from its result's gradient and its points."""
+
+    def shape(self, grad: Shape, points: Shape) -> Shape:
+        return POINTS, grad[1], points[1]
+
+
+def by_winograd(node: Node) -> Node:
+    """Spell a convolution, or either of its gradients, in Winograd's stages if that pays."""
+    kind = type(node.op)
+    if kind is Conv2d:
+        maps, images, weight = node, *node.inputs
+    elif kind is ConvImageGradient:
+        maps, weight, images = node.inputs
+    elif kind is ConvWeightGradient:
+        maps, images, weight = node.inputs
+    else:
+        return node
+    (height, width), (rows, columns) = sizes(images)[2:], sizes(maps)[2:]
+    grid, padding = (-(-rows // TILE), -(-columns // TILE)), node.op.sliding.padding
+    is_plain = node.op == kind(Sliding(padding=padding)) and sizes(weight)[2:] == (KERNEL, KERNEL)
+    if not is_plain or not pays(sizes(maps), sizes(images)[1], grid):
+        return node
+    patches, tiles = ToPoints(PATCH, padding, grid), ToPoints(TILE, (0, 0), grid)
+    if kind is ConvWeightGradient:
+        return FiltersFromPoints()(MixGradient()(tiles(maps), patches(images)))
+    matrices = FiltersToPoints()(weight)
+    if kind is Conv2d:
+        return FromPoints(TILE, (0, 0), (rows, columns))(Mix()(patches(images), matrices))
+    mixed = Mix()(tiles(maps), ops.transpose(matrices, (0, 2, 1)))
+    return FromPoints(PATCH, padding, (height, width))(mixed)
+
+
+def pays(maps: Sizes, channels: int, grid: Pair) -> bool:
+    """Compare the two methods' costs. A copy counts as the multiplications that take as long."""
+    batch, filters, rows, columns = maps
+    for_a_tile = POINTS * (channels * filters + 50 * channels + 30 * filters)
+    for_the_filters = 60 * POINTS * channels * filters
+    direct = batch * rows * columns * KERNEL**2 * channels * filters
+    # Copies move a run as long as the batch, so with a few images they are slow.
+    return batch >= 8 and batch * grid[0] * grid[1] * for_a_tile + for_the_filters < direct

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from minigrad.graph import Array
+from minigrad.graph import Array, is_library
 from minigrad.nn import Parameter
+from minigrad.optim.pieces import SMALL, Bundle, in_pieces
+from minigrad.precision import DType
 from minigrad.shapes import ShapeError, fits
-
-# An update treats each element alone, so it can go a piece at a time. At this size a piece and
-# its temporary arrays stay in the processor's cache.
-PIECE = 32 * 1024
 
 
 class Optimizer:
@@ -34,30 +32,43 @@ class Optimizer:
         self.lr = float(lr)
         self.steps = dict.fromkeys(self.parameters, 0)
         self.memory: dict[Parameter, list[Array]] = {}
+        self.bundles: dict[Hashable, Bundle] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"bundles": {}}  # copies of views would no longer share their memory
 
     def update(self, *step_weight_grad_and_memories: Any, **_: Any) -> None:
-        """Change a piece of a weight, and of each of its memories, in place. Steps count from 1."""
+        """Change a weight, and each of its memories, in place. Steps count from 1."""
         raise NotImplementedError
 
     def step(self) -> None:
         """Update every parameter that has a gradient and is not frozen."""
+        # The library's rules treat each element alone. A user's own may need a whole weight.
+        is_elementwise = is_library(self.__module__)
+        small: dict[tuple[int, DType], list[Parameter]] = {}
         for parameter in self.parameters:
             grad = parameter.latest_grad
             if grad is None or not parameter.requires_grad:
                 continue
-            weight = parameter.data
-            if grad.shape != weight.shape:
+            if grad.shape != parameter.shape:
                 raise ShapeError(f"{parameter!r} was given a gradient of shape {grad.shape}.")
-            if parameter not in self.memory:
-                self.memory[parameter] = [np.zeros_like(weight) for _ in self.memories]
+            memory = self.memory.get(parameter)
+            if memory is None or (memory and memory[0].shape != grad.shape):
+                memory = [np.zeros_like(parameter.data) for _ in self.memories]
+                self.memory[parameter], self.bundles = memory, {}
             step = self.steps[parameter] = self.steps[parameter] + 1
-            arrays = [weight, grad, *self.memory[parameter]]
-            if weight.ndim and weight.size <= PIECE:
-                self.update(step, *arrays)
-                continue
-            flat = [array.reshape(-1) for array in arrays]
-            for start in range(0, weight.size, PIECE):
-                self.update(step, *[array[start : start + PIECE] for array in flat])
+            if not is_elementwise:
+                self.update(step, parameter.data, grad, *memory)
+            elif grad.size > SMALL:
+                in_pieces(self.update, step, [parameter.data, grad, *memory])
+            else:
+                small.setdefault((step, parameter.dtype), []).append(parameter)
+        # Only the latest bundles hold the memories, so the others are let go.
+        earlier, self.bundles = self.bundles, {}
+        for (step, dtype), group in small.items():
+            key = dtype, *group
+            self.bundles[key] = earlier.get(key) or Bundle(group, self.memory)
+            self.bundles[key].update(self.update, step)
 
     def zero_grad(self) -> None:
         """Forget the gradients."""
@@ -98,6 +109,7 @@ class Optimizer:
             value = state[name].tolist()
             setattr(self, name, tuple(value) if isinstance(value, list) else value)
         self.steps = dict(zip(self.parameters, state["steps"].tolist(), strict=True))
+        self.bundles = {}
         self.memory = {
             parameter: [
                 state[f"{position}.{name}"].astype(parameter.dtype, "C") for name in self.memories

@@ -189,9 +189,7 @@ def index(record: Recorder, node: Node, x: Array, *indices: Array) -> Array:
     if indices:
         return by_forward(record, node, x, *indices)
     part = sliced(x, node.op.pattern)
-    return (
-        record.copy(part, memory_order(part)) if record.is_reread and has_short_runs(part) else part
-    )
+    return record.copy(part, memory_order(part)) if has_short_runs(part) else part
 
 
 def sliced(x: Array, pattern: tuple[Any, ...]) -> Array:
@@ -227,20 +225,40 @@ def random_mask(record: Recorder, node: Node, like: Array) -> Array:
 @lowers(Probabilities)
 def one_hot(record: Recorder, node: Node, labels: Array, like: Array) -> Array:
     out, classes = record.new(like.shape), like.shape[node.op.axis]
-    record.call(check_labels, labels, classes, "label")
-    record.call(
-        np.equal, labels[..., None], np.arange(classes), out=np.moveaxis(out, node.op.axis, -1)
-    )
+    hits = record.new((classes, *labels.shape), bool)
+    record.call(np.equal, labels, np.arange(classes).reshape(-1, *[1] * labels.ndim), hits)
+    record.call(check_hits, labels, hits)
+    record.call(np.copyto, np.moveaxis(out, node.op.axis, 0), hits)
     return out
+
+
+def check_hits(labels: Array, hits: Array) -> None:
+    """Look for the bad label if there is one, which is so if some label has hit no class."""
+    if np.count_nonzero(hits) < labels.size or labels.dtype.kind == "f":
+        check_labels(labels, len(hits), "label")
 
 
 @lowers(Matmul)
 def matmul(record: Recorder, node: Node, a: Array, b: Array) -> Array:
     a, b = (x if suits_blas(x) else record.copy(x) for x in (a, b))
-    is_transposed = record.wants_batch_last and a.ndim == b.ndim == 2
+    a, b = swapped(a, node.op.transpose_a), swapped(b, node.op.transpose_b)
+    if not a.ndim == b.ndim == 2:
+        out = record.new(sizes(node))
+        record.call(np.matmul, a, b, out)
+        return out
+    # Threads share out a product best when the result has more rows in memory than columns.
+    is_transposed = record.wants_batch_last or (not node.op.transpose_a and b.shape[1] > len(a))
     out = record.new(sizes(node), order=[1, 0] if is_transposed else None)
-    record.call(np.matmul, swapped(a, node.op.transpose_a), swapped(b, node.op.transpose_b), out)
+    product(record, *((b.T, a.T, out.T) if is_transposed else (a, b, out)))
     return out
+
+
+def product(record: Recorder, a: Array, b: Array, out: Array) -> None:
+    """Note a product into a packed matrix or vector. `dot` starts sooner, but first clears it."""
+    is_small = (
+        out.size <= 4096 and a.dtype == b.dtype == out.dtype and is_packed(a) and is_packed(b)
+    )
+    record.call(np.ndarray.dot if is_small else np.matmul, a, b, out)
 
 
 def suits_blas(x: Array) -> bool:
@@ -281,7 +299,9 @@ def sum_axis(record: Recorder, x: Array, axis: int) -> Array:
     before, length, after = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
     out, ones = record.new(x.shape[:axis] + x.shape[axis + 1 :]), np.ones(length, x.dtype)
     if after == 1:
-        record.call(np.matmul, x.reshape(before, length), ones, out.reshape(before))
+        product(record, x.reshape(before, length), ones, out.reshape(before))
+    elif before == 1:
+        product(record, ones, x.reshape(length, after), out.reshape(after))
     else:
         record.call(np.matmul, ones, x.reshape(before, length, after), out.reshape(before, after))
     return out

@@ -34,7 +34,6 @@ class Recorder:
         self.dtype: DType = np.dtype(np.float64)  # of that node
         self.spare: list[Array] = []  # inputs that it may overwrite
         self.wants_batch_last = False
-        self.is_reread = False  # whether more than one step will read its result
         self.blocks: dict[int, Array] = {}  # every placeholder's own bytes, by their id
         self._nowhere = np.empty(0, np.uint8)
 

@@ -19,6 +19,7 @@ from minigrad.ops.pooling import MaxPool2d, MaxUnpool
 from minigrad.ops.products import Matmul
 from minigrad.ops.reductions import Sum
 from minigrad.ops.reshaping import Reshape, Transpose
+from minigrad.ops.windows import Sliding
 from minigrad.plan.expand import expand
 from minigrad.plan.primitives import Cast, Dot, is_mask, number, size, sizes, type_of
 from minigrad.plan.rewriting import Rule, merge_twins, rewrite, standing_for, with_inputs
@@ -31,8 +32,9 @@ MOST_ROUNDS = 6
 
 def simplify(outputs: list[Node]) -> list[Node]:
     """Apply every rule, round after round, until a round finds nothing to do."""
-    if not any(type(node.op) is MaxUnpool for node in toposort(outputs)):
-        outputs = rewrite(outputs, pool_first)
+    kinds = {type(node.op) for node in toposort(outputs)}
+    if MaxPool2d in kinds and MaxUnpool not in kinds:
+        outputs = rewrite(rewrite(outputs, pool_first), pool_rows_first)
     for _ in range(MOST_ROUNDS):
         before, outputs = outputs, rewrite(outputs, all_rules)
         if outputs == before:
@@ -154,6 +156,16 @@ def pool_first(node: Node) -> Node:
     return result
 
 
+def pool_rows_first(node: Node) -> Node:
+    """Pool whole rows together first, which is faster. Only a gradient could tell, in a tie."""
+    if not is_a(node, MaxPool2d):
+        return node
+    (tall, wide), (stride, padding, dilation) = node.op.kernel, node.op.sliding
+    down = Sliding((stride[0], 1), (padding[0], 0), dilation)
+    across = Sliding((1, stride[1]), (0, padding[1]), dilation)
+    return MaxPool2d((1, wide), across)(MaxPool2d((tall, 1), down)(*node.inputs))
+
+
 def is_bias(images: Node, other: Node) -> bool:
     """Tell whether `other` is the same at every pixel of `images`."""
     is_flat = other.shape is not None and set(other.shape[-2:]) <= {1}
@@ -167,6 +179,8 @@ def cheaper_sum(node: Node) -> Node:
     (x,), axes = node.inputs, axes_of(node.op.axis, len(sizes(node.inputs[0])))
     if is_a(x, Negate):
         return -with_inputs(node, x.inputs)
+    if is_a(x, Dot) and node.shape == ():
+        return Dot()(*x.inputs)
     if is_a(x, Probabilities) and axes == (x.op.axis,) and x.inputs[0].shape != x.shape:
         return ops.broadcast_to(number(1, x.inputs[1].data.dtype), sizes(node))  # type: ignore[attr-defined]
     if (

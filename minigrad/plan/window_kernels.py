@@ -16,7 +16,7 @@ from minigrad.ops.convolution import ConvImageGradient
 from minigrad.ops.windows import Sliding
 from minigrad.plan.kernels import by_forward, lowers
 from minigrad.plan.primitives import ApplyFilters, FilterGradient, Pad, Unfold, Unpool, sizes
-from minigrad.plan.recorder import Recorder, block_of, has_short_runs, memory_order, restrided
+from minigrad.plan.recorder import Recorder, block_of, memory_order, restrided
 
 HCWN, CHWN = (2, 1, 3, 0), (1, 2, 3, 0)
 LEAST_ROW = 192  # elements; a shorter row of output makes too small a matrix product
@@ -199,8 +199,7 @@ def unpool(record: Recorder, node: Node, grad: Array, *masks: Array) -> Array:
     overlaps = len(set(covered)) < len(covered)
     if overlaps or len(covered) < node.op.length:
         record.call(np.ndarray.fill, out, 0)
-    is_staged = masks and (overlaps or has_short_runs(parts[0]))
-    shares = [record.new(grad.shape, order=order) for _ in parts] if is_staged else parts
+    shares = [record.new(grad.shape, order=order) for _ in parts] if overlaps and masks else parts
     # From the last pixel back, each winner takes its share. The first pixel keeps what is left.
     for share, mask in reversed(list(zip(shares[1:], masks, strict=False))):
         record.call(np.multiply, grad, mask, share)
@@ -209,6 +208,6 @@ def unpool(record: Recorder, node: Node, grad: Array, *masks: Array) -> Array:
     for part, share in zip(parts, shares if masks else [grad] * len(parts), strict=True):
         if overlaps:
             record.call(np.add, part, share, part)
-        elif share is not part:
+        elif not masks:
             record.move(share, part)
     return out

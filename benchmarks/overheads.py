@@ -18,6 +18,7 @@ import numpy as np
 import minigrad as mg
 from benchmarks.models import COURSE_SIZED
 from benchmarks.reporting import median_seconds, print_table
+from minigrad.train import loop
 
 
 def import_seconds(module: str) -> float:
@@ -40,15 +41,15 @@ def costs() -> Iterator[tuple[str, float, str, float]]:
         list(mg.data.batches(images, labels)),
     )
     epoch = partial(mg.fit, model, images, labels, optimizer=optimizer, progress=False)
-    pairs = [
-        (
-            median_seconds(epoch, 0, 1),
-            median_seconds(lambda: [step(*batch) for batch in batches], 0, 1),
-        )
-        for _ in range(7)
+    runs = [
+        lambda: (loop.LEFT_OVER.clear(), epoch()),
+        epoch,
+        lambda: [step(*batch) for batch in batches],
     ]
-    fitted, bare = map(median, zip(*pairs, strict=True))
-    yield "an epoch of fit on LeNet, planning included", fitted, "its bare steps", bare
+    rounds = [[median_seconds(run, 0, 1) for run in runs] for _ in range(11)]
+    first, later, bare = map(median, zip(*rounds, strict=True))
+    yield "an epoch of fit on LeNet", later, "its bare steps", bare
+    yield "the same, with its two plans still to make", first, "its bare steps", bare
 
 
 def traced(run: Callable[[], object]) -> float:
@@ -67,7 +68,9 @@ def memory(name: str) -> tuple[object, ...]:
     plain = traced(mg.Executor([loss, *mg.gradients(loss, model.parameters())]).values)
     step = mg.TrainStep(model, mg.cross_entropy, mg.optim.SGD(model.parameters(), 1e-3))
     first = traced(lambda: step(x, y))
-    return name, plain, first, first / plain, traced(lambda: step(x, y))
+    (program,) = step.programs.kept.values()
+    planned = program.nbytes / 1e6
+    return name, plain, planned, planned / plain, first, traced(lambda: step(x, y))
 
 
 def chain(nodes: int) -> tuple[list[mg.Node], dict[Any, Any]]:
@@ -99,7 +102,14 @@ def jobs(scale: int, folder: Path) -> Iterator[tuple[str, Callable[[], object]]]
 def main() -> None:
     rows = [(what, 1000 * a, other, 1000 * b, a / b) for what, a, other, b in costs()]
     print_table("Overheads", ["what", "ms", "beside", "ms", "ratio"], rows)
-    header = ["model", "keeping every value", "first step", "ratio", "new in a later step"]
+    header = [
+        "model",
+        "keeping every value",
+        "the plan",
+        "ratio",
+        "first step, with the planner's own objects",
+        "new in a later step",
+    ]
     print_table("Peak memory of training, in MB", header, map(memory, ["lenet", "cnn", "vgg"]))
     planning = []
     for outputs, feeds in map(chain, [1000, 5000, 20_000]):

@@ -3,9 +3,8 @@
 import importlib
 from typing import Any
 
-from minigrad import data, models, nn, optim
+from minigrad import nn, optim
 from minigrad.autodiff import gradients
-from minigrad.checkpoint import load, save
 from minigrad.executor import Executor
 from minigrad.formulas import formula
 from minigrad.graph import Node, Op, Variable, constant, program
@@ -20,12 +19,16 @@ __version__ = "0.1.0"
 # These load when they are first used, so that importing minigrad costs little more than NumPy.
 _LAZY = {
     "Show": "minigrad.show.layer",
+    "data": "minigrad.data",
     "draw": "minigrad.show.drawing",
     "explore": "minigrad.show.explorer",
     "gradcheck": "minigrad.show.culprits",
     "hvp": "minigrad.forward_mode",
     "jacobian": "minigrad.forward_mode",
     "jvp": "minigrad.forward_mode",
+    "load": "minigrad.checkpoint",
+    "models": "minigrad.models",
+    "save": "minigrad.checkpoint",
     "to_source": "minigrad.codegen",
 }
 
@@ -33,8 +36,9 @@ _LAZY = {
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'minigrad' has no attribute {name!r}")
-    return getattr(importlib.import_module(_LAZY[name]), name)
+    module = importlib.import_module(_LAZY[name])
+    return module if module.__name__ == f"minigrad.{name}" else getattr(module, name)
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *_LAZY]
+    return list(globals() | _LAZY)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import linecache
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -205,7 +205,7 @@ def whereabouts(node: Node) -> str:
     file, line = node.origin
     layer = "" if node.scope is None else f" by {node.scope},"
     code = linecache.getline(file, line).strip()
-    return f"That node was built{layer} at line {line} of {Path(file).name}:\n    {code}"
+    return f"That node was built{layer} at line {line} of {os.path.basename(file)}:\n    {code}"
 
 
 def first_non_finite(values: Mapping[Node, Array], output: Node) -> Node:

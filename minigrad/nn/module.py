@@ -47,13 +47,14 @@ class Module:
         outer = current_scope.get()
         if outer is None and not holds_nodes([*args, *kwargs.values()]):
             return run_on_arrays(self, args, kwargs, self.float_type())
-        inputs = [Constant(arg) if isinstance(arg, np.ndarray) else arg for arg in args]
+        if len(args) != 1 or not isinstance(args[0], Node):
+            args = tuple(Constant(arg) if isinstance(arg, np.ndarray) else arg for arg in args)
         token = current_scope.set(Scope(self, outer))
         try:
             hooks = self._hooks
             if hooks is not None and (hooks.forward or hooks.backward):
-                return hooks.watch(lambda *nodes: self.forward(*nodes, **kwargs), inputs)
-            return self.forward(*inputs, **kwargs)
+                return hooks.watch(lambda *nodes: self.forward(*nodes, **kwargs), args)
+            return self.forward(*args, **kwargs)
         finally:
             current_scope.reset(token)
 

@@ -53,7 +53,7 @@ def assign(
             free.setdefault(capacities[buffer_of[value]], []).append(buffer_of[value])
             continue
         # A small value that settled in a large buffer would force another large one to be made.
-        choices = [capacity for capacity in free if capacity <= 4 * sizes[value]]
+        choices = [capacity for capacity in free if capacity <= 2 * sizes[value]]
         if choices:
             capacity = choose_buffer(choices, sizes[value])
             buffer_of[value] = free[capacity].pop()

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Mapping
 from minigrad.executor import Updates, missing_feed
 from minigrad.graph import Array, Node, Stored, toposort
 from minigrad.plan.program import Program
-from minigrad.plan.rewriting import is_foreign
+from minigrad.plan.rewriting import is_foreign_module
 from minigrad.replaceable import Slot
 
 MOST_PROGRAMS = 16
@@ -55,7 +55,8 @@ def structure(
             leaves[node] = value
             key += value.shape, value.dtype
             continue
-        key.append((type(op), node.shape) if is_foreign(op) else (type(op), *vars(op).values()))
+        key.append(type(op))
+        key += [node.shape] if is_foreign_module(op.__module__) else vars(op).values()
         for source in node.inputs:
             if source not in number:
                 number[source] = len(nodes)

@@ -209,6 +209,8 @@ def pool_by_axis(
     grid: Any = sliding.grid(sizes(images), op.kernel)
     x = Pad(sliding.padding, -np.inf if is_max else 0)(images) if any(sliding.padding) else images
     for side in (1, 0):
+        if (op.kernel[side], sliding.stride[side]) == (1, 1):
+            continue
         stride, length = sliding.stride[side], sizes(x)[2 + side]
         starts = [n * sliding.dilation[side] for n in range(op.kernel[side])]
         offsets = tuple((start, start + (grid[side] - 1) * stride + 1, stride) for start in starts)

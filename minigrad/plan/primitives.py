@@ -70,7 +70,7 @@ def type_of(node: Node, inputs: list[DType]) -> DType:
     ))  # fmt: skip
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Cast(Elementwise):
     """A conversion to another type."""
 
@@ -83,7 +83,7 @@ class Cast(Elementwise):
         return [self.dtype.name]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Opaque(Op):
     """An op that the plan calls as it is: a user's own, or one whose kernel has been replaced.
 
@@ -113,7 +113,7 @@ class Dot(Reduction):
         return super().shape(x)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Pad(Op):
     """Images with a border of `fill`."""
 
@@ -124,7 +124,7 @@ class Pad(Op):
         return *x[:2], x[2] + 2 * self.padding[0], x[3] + 2 * self.padding[1]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Unfold(Op):
     """The windows of images, shaped as `im2col` gives them. A layer's gradient reuses them."""
 
@@ -138,7 +138,7 @@ class Unfold(Op):
         return [f"kernel={self.kernel}", *self.sliding.settings()]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class WindowProduct(Op):
     """What the two products with unfolded windows share."""
 
@@ -162,7 +162,7 @@ class FilterGradient(WindowProduct):
         return grad[1], *windows[1:4]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Unpool(Op):
     """The gradient of pooling along one axis, which had `length` pixels.
 

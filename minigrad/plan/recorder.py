@@ -48,7 +48,7 @@ class Recorder:
         dtype = self.dtype if dtype is None else np.dtype(dtype)
         nbytes = math.prod(shape) * dtype.itemsize
         if nbytes > len(self._nowhere):
-            self._nowhere = np.empty(2 * nbytes, np.uint8)  # never touched, so it costs nothing
+            self._nowhere = np.empty(nbytes + nbytes // 8, np.uint8)  # never touched
         block = np.frombuffer(self._nowhere.data[:nbytes], np.uint8)
         self.blocks[id(block)] = block
         if order is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -73,7 +74,13 @@ def has_effect(op: Op) -> bool:
 
 def is_foreign(op: Op) -> bool:
     """Tell whether an op is a user's own, of which a plan can assume nothing."""
-    return not op.__module__.startswith(("minigrad.ops.", "minigrad.nn.", "minigrad.plan."))
+    return is_foreign_module(op.__module__)
+
+
+@functools.cache
+def is_foreign_module(name: str) -> bool:
+    """Tell whether a module's ops are outside the framework."""
+    return not name.startswith(("minigrad.ops.", "minigrad.nn.", "minigrad.plan."))
 
 
 def has_replaced_kernel(op: Op) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -21,6 +22,7 @@ from minigrad.ops.reductions import Sum
 from minigrad.ops.reshaping import Reshape, Transpose
 from minigrad.ops.windows import Sliding
 from minigrad.plan.expand import expand
+from minigrad.plan.pairing import pair_columns
 from minigrad.plan.primitives import Cast, Dot, is_mask, number, size, sizes, type_of
 from minigrad.plan.rewriting import Rule, merge_twins, rewrite, standing_for, with_inputs
 from minigrad.plan.winograd import by_winograd
@@ -35,8 +37,9 @@ def simplify(outputs: list[Node]) -> list[Node]:
     kinds = {type(node.op) for node in toposort(outputs)}
     if MaxPool2d in kinds and MaxUnpool not in kinds:
         outputs = rewrite(rewrite(outputs, pool_first), pool_rows_first)
+    rules = functools.cache(all_rules)  # a node that has come through one round needs no other
     for _ in range(MOST_ROUNDS):
-        before, outputs = outputs, rewrite(outputs, all_rules)
+        before, outputs = outputs, rewrite(outputs, rules)
         if outputs == before:
             break
     return merge_twins(outputs)
@@ -150,7 +153,7 @@ def pool_first(node: Node) -> Node:
     while is_a(x, Relu, Commit) or (is_a(x, Add) and is_bias(*x.inputs)):
         delayed.append(x)
         x = x.inputs[0]
-    result = with_inputs(node, [x])
+    result = pair_columns(with_inputs(node, [x]))
     for later in reversed(delayed):
         result = with_inputs(later, [result, *later.inputs[1:]])
     return result
@@ -158,7 +161,7 @@ def pool_first(node: Node) -> Node:
 
 def pool_rows_first(node: Node) -> Node:
     """Pool whole rows together first, which is faster. Only a gradient could tell, in a tie."""
-    if not is_a(node, MaxPool2d):
+    if not is_a(node, MaxPool2d) or 1 in node.op.kernel:
         return node
     (tall, wide), (stride, padding, dilation) = node.op.kernel, node.op.sliding
     down = Sliding((stride[0], 1), (padding[0], 0), dilation)

@@ -39,7 +39,7 @@ from minigrad.plan.winograd import FromPoints, Mix, MixGradient, ToPoints
 from minigrad.shapes import axes_of
 
 WORK_PER_LANE = 200_000  # elements; with less, waking a thread costs more than it saves
-WORK_PER_WEIGHT = 5
+WORK_PER_GRADIENT = 4
 ROWS_PER_SHARD = 32
 MOST_SHARDS = 16
 
@@ -63,13 +63,14 @@ def choose_counts(order: list[Node], batch: int) -> tuple[int, int]:
     if batch < 2 or any(is_a(node, Opaque) for node in order):
         return 1, 1
     weights = sum(size(node) for node in order if isinstance(node, Input) and not node.is_data)
+    gradients = sum(size(node) for node in order if summed_inputs(node))
     work = sum(
         size(n) for n in order if n.op and not is_a(n, Reshape, Transpose, BroadcastTo, Index)
     )
-    # Each shard reads all the weights. Where they outweigh the rest, BLAS's own threads do better.
-    most = min(
-        batch, work // WORK_PER_LANE, work // (WORK_PER_WEIGHT * weights + 1) + 1, MOST_SHARDS
-    )
+    # Each shard reads all the weights, and makes gradients of its own that must then be added up.
+    # Where that outweighs the rest, BLAS's own threads do better.
+    repeated = weights // 2 + WORK_PER_GRADIENT * gradients
+    most = min(batch, work // WORK_PER_LANE, work // (repeated + 1) + 1, MOST_SHARDS)
     lanes = min(threads.available(), most) if most > 1 else 1
     return lanes, max(min(most, batch // ROWS_PER_SHARD) // lanes, 1) * lanes
 

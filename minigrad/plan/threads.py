@@ -11,7 +11,10 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any
 
+import numpy as np
+
 MOST_LANES = 4  # beyond this, the threads mostly wait for Python's lock
+BUFFER = 1024  # elements; NumPy copies shorter runs than this into a buffer before it works on them
 
 Job = Callable[[], object]
 
@@ -90,7 +93,8 @@ def side_by_side() -> Iterator[Callable[[Sequence[Job]], None]]:
     if crew.lock.locked():  # by another of the user's threads, or by the plan whose hook this is
         yield in_turn
         return
-    with crew.lock:
+    with crew.lock, np.errstate():  # which puts the size of NumPy's buffers back too
+        np.setbufsize(BUFFER)
         before = [(blas, blas.num_threads) for blas in blas_libraries()]
         try:
             for blas, _ in before:

@@ -24,7 +24,7 @@ KERNEL, TILE, PATCH = 3, 4, 6
 POINTS = PATCH * PATCH
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ToPoints(Op):
     """A grid of squares of `side` pixels, a tile apart on padded images, as 36 values each."""
 
@@ -36,7 +36,7 @@ class ToPoints(Op):
         return *images[:2], POINTS, *self.grid
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FromPoints(Op):
     """The transpose of `ToPoints`, for images of this `size`."""
 

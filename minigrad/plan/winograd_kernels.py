@@ -12,7 +12,7 @@ from minigrad.plan import winograd
 from minigrad.plan.kernels import lowers
 from minigrad.plan.primitives import sizes
 from minigrad.plan.recorder import Recorder
-from minigrad.plan.window_kernels import HCWN, framed, window_view
+from minigrad.plan.window_kernels import CHWN, framed, window_view
 from minigrad.plan.winograd import KERNEL, PATCH, POINTS, TILE
 from minigrad.precision import DType
 
@@ -21,7 +21,7 @@ from minigrad.precision import DType
 PLACES = (0, 2 / 3, -2 / 3, 3 / 2, -3 / 2)
 
 # How (N, C, point, row, column) and (N, C, i, j, row, column) lie in memory.
-BY_POINT, BY_PIXEL = (2, 1, 3, 4, 0), (2, 3, 1, 4, 5, 0)
+BY_POINT, BY_PIXEL = (1, 2, 3, 4, 0), (1, 2, 3, 4, 5, 0)
 A_TILE_APART = Sliding(stride=(TILE, TILE))
 
 
@@ -33,15 +33,22 @@ def transform(side: int, dtype: DType) -> Array:
     return np.kron(along_one_axis, along_one_axis).astype(dtype)
 
 
-def matrices(record: Recorder, points: Array) -> Array:
-    """View points as 36 matrices, each with a row for each channel."""
+def channel_matrices(record: Recorder, points: Array) -> Array:
+    """View points as a matrix for each channel, with a row for each point."""
     packed = record.laid_out(points, BY_POINT).transpose(BY_POINT)
-    return packed.reshape(POINTS, points.shape[1], -1)
+    return packed.reshape(points.shape[1], POINTS, -1)
+
+
+def point_matrices(record: Recorder, points: Array) -> Array:
+    """View points as a matrix for each point, with a row for each channel."""
+    return channel_matrices(record, points).swapaxes(0, 1)
 
 
 def pixel_rows(squares: Array) -> Array:
-    """View squares as one matrix, with a row for each place in a square."""
-    return squares.transpose(BY_PIXEL).reshape(squares.shape[2] ** 2, -1, copy=False)
+    """View squares as a matrix for each channel, with a row for each place in a square."""
+    return squares.transpose(BY_PIXEL).reshape(
+        squares.shape[1], squares.shape[2] ** 2, -1, copy=False
+    )
 
 
 def extent(side: int, grid: tuple[int, ...]) -> list[int]:
@@ -52,11 +59,11 @@ def extent(side: int, grid: tuple[int, ...]) -> list[int]:
 @lowers(winograd.ToPoints)
 def to_points(record: Recorder, node: Node, images: Array) -> Array:
     side, grid = node.op.side, node.op.grid
-    frame = framed(record, images, node.op.padding, extent(side, grid), 0, HCWN)
+    frame = framed(record, images, node.op.padding, extent(side, grid), 0, CHWN)
     shape = (*images.shape[:2], side, side, *grid)
     squares = record.copy(window_view(frame, shape, A_TILE_APART), BY_PIXEL)
     out = record.new(sizes(node), order=BY_POINT)
-    values = matrices(record, out).reshape(POINTS, -1)
+    values = channel_matrices(record, out)
     record.call(np.matmul, transform(side, out.dtype), pixel_rows(squares), values)
     return out
 
@@ -65,9 +72,9 @@ def to_points(record: Recorder, node: Node, images: Array) -> Array:
 def from_points(record: Recorder, node: Node, points: Array) -> Array:
     side, grid = node.op.side, points.shape[3:]
     squares = record.new((*points.shape[:2], side, side, *grid), order=BY_PIXEL)
-    values = matrices(record, points).reshape(POINTS, -1)
+    values = channel_matrices(record, points)
     record.call(np.matmul, transform(side, squares.dtype).T, values, pixel_rows(squares))
-    frame = record.new((*points.shape[:2], *extent(side, grid)), order=HCWN)
+    frame = record.new((*points.shape[:2], *extent(side, grid)), order=CHWN)
     pixels = window_view(frame, squares.shape, A_TILE_APART)
     parts = [(slice(TILE), slice(None))]
     if side > TILE:
@@ -99,12 +106,14 @@ def filters_from_points(record: Recorder, node: Node, values: Array) -> Array:
 @lowers(winograd.Mix)
 def mix(record: Recorder, node: Node, points: Array, weights: Array) -> Array:
     out = record.new(sizes(node), order=BY_POINT)
-    record.call(np.matmul, weights, matrices(record, points), matrices(record, out))
+    record.call(np.matmul, weights, point_matrices(record, points), point_matrices(record, out))
     return out
 
 
 @lowers(winograd.MixGradient)
 def mix_gradient(record: Recorder, node: Node, grad: Array, points: Array) -> Array:
     out = record.new(sizes(node))
-    record.call(np.matmul, matrices(record, grad), matrices(record, points).swapaxes(1, 2), out)
+    record.call(
+        np.matmul, point_matrices(record, grad), point_matrices(record, points).swapaxes(1, 2), out
+    )
     return out

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
 from minigrad import rng
-from minigrad.data.batching import batches, examples
 from minigrad.graph import Array
 from minigrad.nn import Module
 from minigrad.ops import cross_entropy
 from minigrad.optim import Adam, Optimizer, Schedule
+from minigrad.plan.cache import Programs
 from minigrad.train.history import History
 from minigrad.train.metrics import evaluate, in_mode
 from minigrad.train.step import Loss, TrainStep
+
+# A cell that calls `fit` is often run again, so the latest call's plans are kept.
+LEFT_OVER: list[Programs] = []
 
 
 def fit(
@@ -43,6 +47,8 @@ def fit(
     """
     from tqdm import tqdm
 
+    from minigrad.data.batching import batches, examples
+
     inputs, targets = examples(inputs, targets)
     if isinstance(validation, float | int):
         (inputs, targets), validation = hold_back(inputs, targets, validation)
@@ -58,7 +64,7 @@ def fit(
         mininterval=0.25,
         bar_format="{percentage:3.0f}% |{bar:20}| {elapsed}<{remaining}  {desc}",
     )
-    with bar, step.at_work(), in_mode(model, training=True):
+    with bar, step.at_work(), inheriting_plans(step), in_mode(model, training=True):
         for epoch in range(1, epochs + 1):
             total = 0.0
             for x, y in batches(inputs, targets, batch_size, join_single=True):
@@ -77,6 +83,19 @@ def fit(
                     history.validation_accuracy.append(measures["accuracy"])
             bar.set_description_str(f"epoch {epoch}/{epochs}: {history.summary()}", refresh=False)
     return history
+
+
+@contextmanager
+def inheriting_plans(step: TrainStep) -> Iterator[None]:
+    """Let a step use the plans that the last `fit` left, and leave them for the next."""
+    with suppress(IndexError):
+        step.programs = LEFT_OVER.pop()
+    try:
+        yield
+    finally:
+        for parameter in step.learners:
+            parameter.grad = parameter.latest_grad  # a copy, out of the plan's buffers
+        LEFT_OVER[:] = [step.programs]
 
 
 def hold_back(

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.data.batching import examples
 from minigrad.executor import Executor
 from minigrad.graph import Array, constant
 from minigrad.nn import Module
@@ -63,6 +62,8 @@ class Review(NamedTuple):
 
 def review(model: Module, inputs: Any, labels: Any) -> Review:
     """Run a classifier over a data set in evaluation mode, and sort out its mistakes."""
+    from minigrad.data.batching import examples
+
     inputs, labels = examples(inputs, labels)
     scores = predict(model, inputs)
     if scores.ndim != 2 or labels.ndim != 1 or labels.dtype.kind not in "iu":

@@ -11,7 +11,7 @@ def tuning(request, monkeypatch):
     if request.param != "as usual":
         lanes = 1 if request.param == "on one core" else 2
         monkeypatch.setattr(split, "WORK_PER_LANE", 1)
-        monkeypatch.setattr(split, "WORK_PER_WEIGHT", 0)
+        monkeypatch.setattr(split, "WORK_PER_GRADIENT", 0)
         monkeypatch.setattr(split, "ROWS_PER_SHARD", 2)
         monkeypatch.setattr(threads, "available", lambda: lanes)
     if request.param in ("by rows", "on one core"):

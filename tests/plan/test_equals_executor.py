@@ -8,6 +8,9 @@ from numpy.testing import assert_allclose
 
 import minigrad as mg
 from minigrad import nn, optim
+from minigrad.plan.cache import Programs
+from minigrad.plan.report import Report
+from minigrad.plan.training import loss_and_gradients
 from tests.ops.cases import CASES, random_windows
 
 
@@ -56,6 +59,24 @@ def test_wide_layers_take_the_shortcuts_and_agree_in_float32():
     feeds = {x: rng.normal(size=(32, 48, 12, 12)).astype(np.float32)}
     assert "to_points" in str(mg.prepare(outputs, feeds))
     assert_plan_agrees(outputs, feeds, tolerance=2e-5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_pooling_after_a_thin_convolution_breaks_ties_in_reading_order(seed, tuning):
+    rng = np.random.default_rng(seed)
+    kernel, padding = rng.integers(1, 4, 2).tolist(), rng.integers(0, 3, 2).tolist()
+    conv = nn.Conv2d(2, 3, kernel, (int(rng.integers(1, 3)), 1), padding, dtype=np.float64)
+    conv.weight.data = rng.integers(-1, 2, conv.weight.shape)
+    model = nn.Sequential(conv, nn.ReLU(), nn.MaxPool2d((int(rng.integers(1, 4)), 2)))
+    images = nn.Parameter(rng.integers(0, 2, (4, 2, *rng.integers(9, 13, 2))), np.float64)
+    leaves, loss = [images, *model.parameters()], mg.sum(mg.sin(model(images)))
+    outcome = loss_and_gradients(programs := Programs(), loss, {})
+    (program,) = programs.kept.values()
+    assert "paired" in str(Report.of(program))
+    expected = mg.Executor([model(images), loss, *mg.gradients(loss, leaves)]).run()
+    found = [model(images.data), outcome.loss, *map(outcome.grads.get, leaves)]
+    for got, wanted in zip(found, expected, strict=True):
+        assert_allclose(got, wanted, atol=1e-9)
 
 
 def random_tensor_graph(rng, leaves):

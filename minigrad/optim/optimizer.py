@@ -20,6 +20,7 @@ class Optimizer:
     # The names of the settings, and of the arrays kept for each parameter.
     settings: ClassVar[tuple[str, ...]] = ("lr",)
     memories: ClassVar[tuple[str, ...]] = ()
+    temporaries: ClassVar[int] = 4  # about how many arrays `update` makes at once
 
     def __init__(self, params: Iterable[Parameter], lr: float) -> None:
         self.parameters = distinct_parameters(params)
@@ -60,7 +61,7 @@ class Optimizer:
             if not is_elementwise:
                 self.update(step, parameter.data, grad, *memory)
             elif grad.size > SMALL:
-                in_pieces(self.update, step, [parameter.data, grad, *memory])
+                in_pieces(self.update, step, [parameter.data, grad, *memory], self.temporaries)
             else:
                 small.setdefault((step, parameter.dtype), []).append(parameter)
         # Only the latest bundles hold the memories, so the others are let go.

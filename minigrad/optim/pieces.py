@@ -15,15 +15,15 @@ from minigrad.nn import Parameter
 
 Update = Callable[..., None]  # takes the step's number, a weight, its gradient and its memories
 
-PIECE = 128 * 1024  # elements; a piece and its temporary arrays stay in the processor's cache
+SCRATCH = 128 * 1024  # elements in all of an update's temporary arrays, which then stay in cache
 SMALL = 2048  # elements; up to here, starting a call takes longer than its arithmetic
 
 
-def in_pieces(update: Update, step: int, arrays: Sequence[Array]) -> None:
+def in_pieces(update: Update, step: int, arrays: Sequence[Array], temporaries: int) -> None:
     """Update one weight a piece at a time."""
-    flat = [array.reshape(-1) for array in arrays]
-    for start in range(0, len(flat[0]), PIECE):
-        update(step, *[array[start : start + PIECE] for array in flat])
+    flat, piece = [array.reshape(-1) for array in arrays], SCRATCH // temporaries
+    for start in range(0, len(flat[0]), piece):
+        update(step, *[array[start : start + piece] for array in flat])
 
 
 class Bundle:

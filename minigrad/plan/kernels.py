@@ -119,7 +119,10 @@ def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
     out = result_for(record, node, inputs)
     if isinstance(node.op, activations.Softplus | arithmetic.FixedPower):
         inputs += (np.array(getattr(node.op, "exponent", 0), out.dtype),)
-    record.call(UFUNCS[type(node.op)], *inputs, out=out)
+    if isinstance(node.op, functions.Maximum | functions.Minimum):
+        record.call(UFUNCS[type(node.op)], *inputs, out=out)  # these two insist on the keyword
+    else:
+        record.call(UFUNCS[type(node.op)], *inputs, out)
     return out
 
 
@@ -246,8 +249,7 @@ def matmul(record: Recorder, node: Node, a: Array, b: Array) -> Array:
         out = record.new(sizes(node))
         record.call(np.matmul, a, b, out)
         return out
-    # Threads share out a product best when the result has more rows in memory than columns.
-    is_transposed = record.wants_batch_last or (not node.op.transpose_a and b.shape[1] > len(a))
+    is_transposed = record.wants_batch_last
     out = record.new(sizes(node), order=[1, 0] if is_transposed else None)
     product(record, *((b.T, a.T, out.T) if is_transposed else (a, b, out)))
     return out

@@ -10,6 +10,7 @@ import minigrad.plan.winograd_kernels  # noqa: F401  (loading it enters every lo
 from minigrad.graph import Array, Constant, Node, Op, Stored
 from minigrad.ops.arithmetic import Elementwise
 from minigrad.ops.convolution import ConvImageGradient
+from minigrad.ops.products import Matmul
 from minigrad.ops.reshaping import Reshape
 from minigrad.plan.kernels import LOWERINGS, by_forward
 from minigrad.plan.primitives import FilterGradient, Input, Unpool, size, sizes, type_of
@@ -42,7 +43,7 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
     """Lower the nodes in the order of `phases`. Each result gets packed memory of its own."""
     record, steps = Recorder(), []
     uses = Counter([*results, *(source for node in phases for source in node.inputs)])
-    batch_last = feeding_windows(list(phases))
+    batch_last = feeding_windows(list(phases)) | wide_products(list(phases), results)
     arrays: dict[Node, Array] = {}
     readers: Counter[int] = Counter()  # how many reads of each block are still to come
     maker: dict[int, int] = {}  # the lane that made each block that steps may write to
@@ -100,6 +101,22 @@ def narrowed(node: Node, inputs: list[Array]) -> list[Array]:
     return [
         x.astype(floats[-1]) if plain else x for x, plain in zip(inputs, is_number, strict=True)
     ]
+
+
+def wide_products(order: list[Node], results: list[Node]) -> set[Node]:
+    """Return the products that are faster with the batch last, and that nothing else would mind.
+
+    BLAS shares a product among its threads best if the result is tall in memory. But elementwise
+    work is slow on two arrays that lie differently, so the result must never meet another.
+    """
+    fixed = set(results)
+    for node in reversed(order):
+        large = [source for source in node.inputs if size(source) >= size(node)]
+        is_free = isinstance(node.op, Elementwise) and len(large) == 1 and node not in fixed
+        if not is_free and not isinstance(node.op, Matmul):
+            fixed.update(node.inputs)
+    products = [n for n in order if isinstance(n.op, Matmul) and len(sizes(n)) == 2]
+    return {n for n in products if n not in fixed and sizes(n)[0] < sizes(n)[1]}
 
 
 def feeding_windows(order: list[Node]) -> set[Node]:

@@ -41,7 +41,7 @@ def test_idx_is_known_by_its_content_and_read_in_its_own_type(tmp_path, pack):
         (IMAGE_FILE[:9], "inside its header"),
         (IMAGE_FILE[:-1], "cut short"),
         (IMAGE_FILE + b"\0", "goes on past"),
-        (gzip.compress(IMAGE_FILE)[:-6], "compression is damaged"),
+        (gzip.compress(IMAGE_FILE, mtime=0)[:-6], "compression is damaged"),
         (struct.pack(">4I", 0x803, *[2**31] * 3), "over the limit"),
     ],
 )

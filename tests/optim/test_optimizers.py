@@ -1,8 +1,11 @@
+import copy
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_equal
 
 from minigrad import nn, optim
+from minigrad.optim import pieces
 
 
 def descend(make, grads):
@@ -95,3 +98,31 @@ def test_optimisers_schedules_and_clipping_match_pytorch_step_for_step(seed):
                 assert_allclose(
                     mine.data, tensor.detach(), atol=1e-10, err_msg=f"{name} {settings}"
                 )
+
+
+class WholeAdam(optim.Adam):
+    """Being a user's own class, it is handed each weight whole and alone."""
+
+    def update(self, step, weight, *others):
+        assert weight.ndim != 1
+        super().update(step, weight, *others)
+
+
+def test_joining_and_cutting_weights_changes_no_update(monkeypatch):
+    monkeypatch.setattr(pieces, "SCRATCH", 4000)
+    rng = np.random.default_rng(0)
+    shapes = [(), (2, 3), (60, 50), (4, 1), (2, 2)]
+    ours = [nn.Parameter(rng.normal(size=s), "f8" if s == (2, 2) else "f4") for s in shapes]
+    optimizers = [optim.Adam(ours, 0.1), WholeAdam(copy.deepcopy(ours), 0.1)]
+    for step in range(30):
+        grads = [rng.normal(size=s) if step % 7 or rng.random() < 0.7 else None for s in shapes]
+        if step == 10:
+            optimizers = copy.deepcopy(optimizers)
+        for optimizer in optimizers:
+            if step == 20:
+                optimizer.load_state_dict(optimizer.state_dict())
+            for parameter, grad in zip(optimizer.parameters, grads, strict=True):
+                parameter.grad = grad
+            optimizer.step()
+        assert_equal(*(optimizer.state_dict() for optimizer in optimizers))
+        assert_equal(*([p.data for p in optimizer.parameters] for optimizer in optimizers))

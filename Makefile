@@ -2,7 +2,7 @@
 PYTHON ?= python3
 RUN = .venv/bin/python -m
 
-.PHONY: lab test test-all lint bench bench-long book
+.PHONY: lab test test-all test-conda lint bench bench-long book
 
 lab: .venv/.base  ## Open the course in JupyterLab
 	$(RUN) minigrad start $(ARGS)
@@ -13,6 +13,9 @@ test: .venv/.dev  ## The unit tests and the solved notebooks
 test-all: test  ## Those, then the tests with peers, a browser, a sandbox or a download
 	$(MAKE) .venv/.peers
 	$(RUN) pytest -q -n auto --dist worksteal --all -m "peer or browser or slow"
+
+test-conda: .venv/.dev  ## The course from environment.yml, which needs micromamba
+	$(RUN) pytest -q --all -m conda
 
 lint: .venv/.dev
 	$(RUN) ruff check .

@@ -4,9 +4,11 @@ import os
 
 import pytest
 
+EXTRAS = ["peer", "browser", "slow", "conda"]
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--all", action="store_true", help="add the peer, browser and slow tests")
+    parser.addoption("--all", action="store_true", help="add the tests that need more")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -17,7 +19,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if not config.getoption("all"):
-        extras = [i for i in items if any(map(i.get_closest_marker, ["peer", "browser", "slow"]))]
+        extras = [item for item in items if any(map(item.get_closest_marker, EXTRAS))]
         config.hook.pytest_deselected(items=extras)
         left_out = set(extras)
         items[:] = [item for item in items if item not in left_out]

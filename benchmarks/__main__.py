@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-NAMES = ["training", "resnet", "overheads", "lessons", "looking", "folding", "grading"]
+NAMES = [
+    "training",
+    "resnet",
+    "overheads",
+    "growth",
+    "waiting",
+    "lessons",
+    "looking",
+    "folding",
+    "grading",
+]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}.")

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -20,6 +21,15 @@ def median_seconds(run: Callable[[], object], budget: float = 0.5, least: int = 
         run()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def peak_megabytes(run: Callable[[], object]) -> float:
+    """Return the most that a call holds at once, beyond what was held before it."""
+    tracemalloc.start()
+    run()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def in_own_process(module: str, *args: str) -> Any:

@@ -165,7 +165,7 @@ def compute(node: Node, inputs: Sequence[Array], precision: DType) -> Array:
     types = input_types(node.op, [value.dtype for value in inputs], precision)
     inputs = [value.astype(dtype, copy=False) for value, dtype in zip(inputs, types, strict=True)]
     try:
-        if not is_known(node.shape):
+        if not all(is_known(source.shape) for source in node.inputs):
             result_shape(node.op, [value.shape for value in inputs])
         result = as_array(node.op.forward(*inputs))
     except ShapeError as error:

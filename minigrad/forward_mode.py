@@ -15,6 +15,7 @@ import numpy as np
 from minigrad.autodiff import backpropagate, contributions, depending_on, gradients
 from minigrad.graph import Array, Node, Op, Operand, as_nodes, toposort
 from minigrad.ops import stack, zeros_like
+from minigrad.ops.losses import Target
 from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, fits, is_known
 
@@ -158,17 +159,8 @@ def built_since(output: Node, known: set[Node]) -> list[Node]:
     return list(order)
 
 
-class Tangent(Op):
+class Tangent(Target):
     """A tangent, unchanged, once it is seen to have the shape of the value that it moves."""
-
-    shape_only = (1,)
-
-    def forward(self, tangent: Array, like: Array) -> Array:
-        self.shape(tangent.shape, like.shape)
-        return tangent
-
-    def backward(self, grad: Node, tangent: Node, like: Node) -> tuple[Node, None]:
-        return grad, None
 
     def shape(self, tangent: Shape, like: Shape) -> Shape:
         if not fits(tangent, like):

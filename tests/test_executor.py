@@ -70,3 +70,10 @@ def test_weights_and_fed_arrays_are_read_at_each_run(make):
     assert runner.run({x: value}) == 8
     weight.data = [5, 5]
     assert runner.run({x: value}) == 20
+
+
+def test_a_target_of_unknown_size_is_checked_against_a_prediction_of_known_size(make):
+    x, target = mg.Variable("x", (3, 1)), mg.Variable("target", (None, 1))
+    feeds = {x: np.ones((3, 1)), target: np.ones((1, 1))}
+    with pytest.raises(mg.ShapeError, match=r"(?s)of one shape.*mse_loss"):
+        make(mg.mse_loss(x, target), feeds).run(feeds)

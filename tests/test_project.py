@@ -71,8 +71,14 @@ def run(*command, cwd, **settings):
     return process.stdout
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        pytest.param("wheel", marks=pytest.mark.slow),
+        pytest.param("git", marks=pytest.mark.slow),
+        pytest.param("conda", marks=pytest.mark.conda),
+    ],
+)
 def test_the_main_job_runs_from_a_clean_install_in_an_awkward_folder(source, tmp_path):
     home, copy = tmp_path / "cours d'été 2", tmp_path / "source"
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
@@ -82,7 +88,7 @@ def test_the_main_job_runs_from_a_clean_install_in_an_awkward_folder(source, tmp
     if source == "wheel":
         run(sys.executable, "-m", "build", cwd=copy)
         target = next(copy.glob("dist/*.whl"))
-    else:
+    elif source == "git":
         for command in [["init"], ["add", "."], ["commit", "-m", "Copy"]]:
             run(
                 "git",
@@ -94,7 +100,6 @@ def test_the_main_job_runs_from_a_clean_install_in_an_awkward_folder(source, tmp
                 cwd=copy,
             )
         target = f"git+{copy.as_uri()}"
-    run(sys.executable, "-m", "venv", home / "env", cwd=tmp_path)
     scripts = home / "env" / ("Scripts" if os.name == "nt" else "bin")
     clean = {
         "cwd": home,
@@ -102,7 +107,13 @@ def test_the_main_job_runs_from_a_clean_install_in_an_awkward_folder(source, tmp
         "MINIGRAD_ANSWERS": "",
         "PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}",
     }
-    run(scripts / "python", "-m", "pip", "install", "--no-compile", target, **clean)
+    home.mkdir()
+    if source == "conda":
+        create = ["micromamba", "create", "--yes", "--prefix", home / "env"]
+        run(*create, "--file", "environment.yml", **clean | {"cwd": copy})
+    else:
+        run(sys.executable, "-m", "venv", "env", **clean)
+        run(scripts / "python", "-m", "pip", "install", "--no-compile", target, **clean)
     run(scripts / "minigrad", "release", "hand out", "--chapters", "0-1", "--solved", **clean)
     run(
         scripts / "pytest",

@@ -4,6 +4,7 @@
 
     specialise   fix every shape and type
     simplify     expand big ops into small ones, and remove work that needn't be done
+                 (`pairing.py` and `winograd.py` find cheaper ways to convolve)
     split        cut the batch into shards, for threads and for the cache
     schedule     put the nodes in an order
     lower        choose the NumPy calls for each node

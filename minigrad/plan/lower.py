@@ -9,13 +9,10 @@ from typing import NamedTuple
 import minigrad.plan.winograd_kernels  # noqa: F401  (loading it enters every lowering)
 from minigrad.graph import Array, Constant, Node, Op, Stored
 from minigrad.ops.arithmetic import Elementwise
-from minigrad.ops.convolution import ConvImageGradient
-from minigrad.ops.products import Matmul
-from minigrad.ops.reshaping import Reshape
 from minigrad.plan.kernels import LOWERINGS, by_forward
-from minigrad.plan.primitives import FilterGradient, Input, Unpool, size, sizes, type_of
+from minigrad.plan.layouts import feeding_windows, wide_products
+from minigrad.plan.primitives import Input, size, sizes, type_of
 from minigrad.plan.recorder import Call, Recorder, block_of
-from minigrad.plan.winograd import ToPoints
 from minigrad.precision import FLOAT64
 
 ALONE = -1  # the lane of a step that runs while no other thread is at work
@@ -101,30 +98,3 @@ def narrowed(node: Node, inputs: list[Array]) -> list[Array]:
     return [
         x.astype(floats[-1]) if plain else x for x, plain in zip(inputs, is_number, strict=True)
     ]
-
-
-def wide_products(order: list[Node], results: list[Node]) -> set[Node]:
-    """Return the products that are faster with the batch last, and that nothing else would mind.
-
-    BLAS shares a product among its threads best if the result is tall in memory. But elementwise
-    work is slow on two arrays that lie differently, so the result must never meet another.
-    """
-    fixed = set(results)
-    for node in reversed(order):
-        large = [source for source in node.inputs if size(source) >= size(node)]
-        is_free = isinstance(node.op, Elementwise) and len(large) == 1 and node not in fixed
-        if not is_free and not isinstance(node.op, Matmul):
-            fixed.update(node.inputs)
-    products = [n for n in order if isinstance(n.op, Matmul) and len(sizes(n)) == 2]
-    return {n for n in products if n not in fixed and sizes(n)[0] < sizes(n)[1]}
-
-
-def feeding_windows(order: list[Node]) -> set[Node]:
-    """Return the gradients on their way to a convolution or a pool, which want the batch last."""
-    found = set()
-    for node in reversed(order):
-        if isinstance(node.op, ConvImageGradient | Unpool | FilterGradient | ToPoints):
-            found.add(node.inputs[isinstance(node.op, FilterGradient)])
-        elif node in found and isinstance(node.op, Elementwise | Reshape):
-            found.update(source for source in node.inputs if size(source) == size(node))
-    return found

@@ -109,11 +109,7 @@ def learn_by_running(
             continue
         waiting.append(node)
         try:
-            shape = (
-                node.shape
-                if is_known(node.shape)
-                else result_shape(node.op, [shapes[s] for s in node.inputs])
-            )
+            shape = result_shape(node.op, [shapes[source] for source in node.inputs])
         except ShapeError as error:
             raise ShapeError(f"{error}\n{whereabouts(node)}") from None
         if is_foreign(node.op) or not is_known(shape):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,9 @@ STYLES = {
 }
 INKS = {"value": "#1d4ed8", "grad": "#b45309"}  # for lines that begin with these words
 CHARACTER, LINE, PADDING, ACROSS, DOWN, MARGIN = 7.3, 16, 8, 34, 14, 12
+# Room for every arrow in every column that it crosses would grow as the square of the graph.
+# So in a large picture the longest arrows are dashed, and share one lane along the top.
+MOST_PLACES = 4000
 
 
 @dataclass(eq=False)
@@ -56,7 +60,11 @@ class Diagram:
 
     def __init__(self, boxes: Sequence[Box]) -> None:
         self.boxes = boxes
-        self.svg = render(arrange(into_columns(boxes)))
+
+    @functools.cached_property
+    def svg(self) -> str:
+        """The picture's text."""
+        return render(arrange(into_columns(self.boxes)))
 
     def save(self, path: PathLike) -> None:
         """Write the picture to an .svg file."""
@@ -91,6 +99,7 @@ def into_columns(boxes: Sequence[Box]) -> list[list[Place]]:
         before = []
         for source in box.inputs:
             trail, steps = trails[source], distance[source] - distance[box]
+            steps = 1 if steps * len(boxes) > MOST_PLACES else steps
             while len(trail) < steps:
                 trail.append(add(None, distance[source] - len(trail), [trail[-1]]))
             before.append(trail[steps - 1])
@@ -120,10 +129,17 @@ def arrange(columns: list[list[Place]]) -> list[Place]:
 
 def level_with(place: Place, looks_back: bool) -> float:
     """Return the height at which the arrows on one side of a place would be flattest."""
-    if looks_back and place.before:
-        return fmean(other.y for other in place.before)
-    ports = [port(other, other.before.index(place)) for other in place.after]
+    if looks_back and (sources := [other.y for other in place.before if adjoins(other, place)]):
+        return fmean(sources)
+    ports = [
+        port(other, other.before.index(place)) for other in place.after if adjoins(place, other)
+    ]
     return fmean(ports) if ports else place.y
+
+
+def adjoins(left: Place, right: Place) -> bool:
+    """Tell whether two places are in neighbouring columns."""
+    return right.x - left.x - left.width < 2 * ACROSS
 
 
 def port(place: Place, position: int) -> float:
@@ -163,17 +179,24 @@ def arrows_into(place: Place) -> str:
     parts = []
     for position, source in enumerate(place.before):
         x, y, start = place.x, port(place, position), source.x + source.width
-        bend = f"{(start + x) / 2 - 3:.0f}"
-        curve = (
-            f"M{start:.0f} {source.y:.0f}C{bend} {source.y:.0f} {bend} {y:.0f} {x - 6:.0f} {y:.0f}"
-        )
+        pen, lane = 'stroke-width="1.2"', MARGIN / 2
+        route = bend(start, source.y, x - 6, y)
+        if not adjoins(source, place):
+            pen = 'stroke-width="0.8" stroke-dasharray="4 4"'
+            route = f"{bend(start, source.y, start + ACROSS, lane)}H{x - ACROSS:.0f}"
+            route += bend(x - ACROSS, lane, x - 6, y)
         end = x if place.box else x + place.width
-        parts.append(
-            f'<path d="{curve}H{end:.0f}" fill="none" stroke="#6b7280" stroke-width="1.2"/>'
-        )
+        path = f"M{start:.0f} {source.y:.0f}{route}H{end:.0f}"
+        parts.append(f'<path d="{path}" fill="none" stroke="#6b7280" {pen}/>')
         if place.box:
             parts.append(f'<path d="M{x:.0f} {y:.0f}l-7 -3.5v7z" fill="#6b7280"/>')
     return "".join(parts)
+
+
+def bend(left: float, before: float, right: float, after: float) -> str:
+    """Write a curve from one height to another, which starts and ends level."""
+    middle = (left + right) / 2
+    return f"C{middle:.0f} {before:.0f} {middle:.0f} {after:.0f} {right:.0f} {after:.0f}"
 
 
 def box_at(place: Place, box: Box) -> str:

@@ -1,4 +1,4 @@
-"""From a flat graph back to source: capture, group, fold, tabulate, write."""
+"""From a flat graph back to source: capture, probe, group, fold, tabulate, write."""
 
 from minigrad.codegen.source import Source, to_source
 

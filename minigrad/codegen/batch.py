@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.codegen.capturing import Graph, refill
+from minigrad.codegen.comparing import numbers, wiring
 from minigrad.codegen.tidying import node_in
 from minigrad.graph import Array, Constant, Node, Op
 from minigrad.ops.broadcasting import BroadcastTo
@@ -53,35 +55,33 @@ class PerExample:
         return f"{{{self.operand}}}" + (f" * {self.count}" if self.count != 1 else "")
 
 
-def same_ops(first: list[Node], second: list[Node]) -> bool:
-    """Tell whether two orders apply the same kinds of op, wired in the same way."""
-    twins = dict(zip(first, second, strict=False))
-    return len(first) == len(second) and all(
-        type(a.op) is type(b.op) and tuple(twins[source] for source in a.inputs) == b.inputs
-        for a, b in twins.items()
-    )
-
-
 class Comparison:
-    """Rewrites a graph in place, given its twin at the batch size `other`."""
+    """Rewrites a graph, given the twin that its model builds for another batch size."""
 
-    def __init__(self, first_input: Node, size: int, other: int) -> None:
-        self.batch = node_in(None, BatchSize(), [first_input])
-        self.size, self.other = size, other
+    def __init__(self, graph: Graph, twin: Graph) -> None:
+        self.graph, self.twin = graph, twin
+        self.batch = node_in(None, BatchSize(), graph.inputs[:1])
+        shapes: list[Any] = [graph.inputs[0].shape, twin.inputs[0].shape]
+        self.size, self.other = shapes[0][0], shapes[1][0]
 
-    def generalise(self, order: list[Node], twins: list[Node], outputs: list[Node]) -> list[Node]:
-        """Return `outputs`, once whatever followed the batch size has been made to read it."""
-        if not same_ops(order, twins):
+    def generalise(self) -> Graph:
+        """Make whatever followed the batch size read it. This changes the graph's own nodes."""
+        graph = self.graph
+        if wiring(graph) != wiring(self.twin):
             raise UnexplainedError("it builds other ops")
         replaced: dict[Node, Node] = {}
-        for node, twin in zip(order, twins, strict=True):
+        for node, twin in zip(graph.order, self.twin.order, strict=True):
             node.inputs = tuple(replaced.get(source, source) for source in node.inputs)
+            if numbers(node) == numbers(twin):
+                continue
             if isinstance(node, Constant) and isinstance(twin, Constant):
-                if not np.array_equal(node.data, twin.data, equal_nan=True):
-                    replaced[node] = self.explain_constant(node, twin.data)
-            elif isinstance(node.op, Reshape | BroadcastTo | Index) and node.op != twin.op:
+                replaced[node] = self.explain_constant(node, twin.data)
+            elif isinstance(node.op, Reshape | BroadcastTo | Index):
                 self.explain_sizes(node, twin)
-        return [replaced.get(node, node) for node in outputs]
+            else:
+                raise UnexplainedError(f"{node.name} has other settings")
+        outputs = [replaced.get(node, node) for node in graph.outputs]
+        return Graph(graph.inputs, refill(graph.result, outputs), graph.model)
 
     def explain_sizes(self, node: Node, twin: Node) -> None:
         """Write a size that varies as -1 where that will do, or else in terms of the batch."""
@@ -108,6 +108,7 @@ class Comparison:
     def explain_constant(self, node: Constant, twin: Array) -> Node:
         """Return a node that makes a constant's value for any batch size."""
         op, inputs = self.recipe(node.data, twin)
+        # No shape rule can read a `PerExample`, so the op is put in after the node is built.
         made = node_in(node.scope, Positions(), [])
         made.op, made.inputs, made.shape = op, (*inputs, self.batch), node.shape
         return made

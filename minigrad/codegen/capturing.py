@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import inspect
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from minigrad import nn
-from minigrad.codegen.batch import Comparison, UnexplainedError, same_ops
+from minigrad.codegen.layers import has_modes
 from minigrad.codegen.tidying import fixed_order, tidy
 from minigrad.executor import missing_feed, resolve_feeds
-from minigrad.graph import Array, Node, Stored, Variable, as_array, as_nodes
+from minigrad.graph import Array, Node, Stored, Variable, as_array, as_nodes, current_scope
 from minigrad.nn.calling import map_nodes
-from minigrad.nn.normalization import BatchNorm
 from minigrad.ops.effects import looking
 from minigrad.precision import DType
 from minigrad.shapes import Shape
@@ -25,13 +23,19 @@ from minigrad.shapes import Shape
 
 @dataclass
 class Graph:
-    """A tidy graph. `result` holds its outputs as `forward` returns them: alone, in a tuple..."""
+    """A tidy graph. `result` holds its outputs as `forward` returns them: alone, in a tuple...
+
+    It is right only for inputs of the given `shapes`, in which None stands for anything, and, if
+    it has an `only_mode`, only while `training` has that value.
+    """
 
     inputs: list[Node]
     result: Any
-    model: nn.Module | None
+    model: Any  # None for bare nodes
     input_types: Sequence[DType] = ()
     dtype: DType = np.dtype(np.float32)  # noqa: RUF009
+    shapes: Sequence[Any] = ()
+    only_mode: bool | None = None
 
     def __post_init__(self) -> None:
         self.outputs = flat(self.result)
@@ -71,7 +75,8 @@ def capture_nodes(nodes: Any, feeds: Any) -> Graph:
     fed = resolve_feeds(fixed_order(flat(result)), feeds)
     inputs: dict[Node, Node] = {node: Variable(node.name, fed[node].shape) for node in fed}
     result = refill(result, tidy(flat(result), inputs))
-    return Graph(list(inputs.values()), result, None, [value.dtype for value in fed.values()])
+    types = [value.dtype for value in fed.values()]
+    return Graph(list(inputs.values()), result, None, types, shapes=[node.shape for node in fed])
 
 
 def example_arrays(example: Any) -> list[Array]:
@@ -82,63 +87,48 @@ def example_arrays(example: Any) -> list[Array]:
 
 
 def capture_model(model: nn.Module, example: Any) -> Graph:
-    """Trace a model, so that the graph serves for any batch size."""
+    """Return the graph that a model builds for an example."""
     arrays = example_arrays(example)
-    shapes: list[Any] = [array.shape for array in arrays]
-    graph = trace_shapes(model, shapes)
-    flipped = graph
-    with suppress(Exception):  # a forward that can't run in the other mode has only this one
-        flipped = trace_shapes(model, shapes, flip=True)
-    if not same_ops(graph.order, flipped.order) or numbers_in(graph) != numbers_in(flipped):
-        warn("A forward of this model reads self.training. The source has only its present mode.")
-    result = for_any_batch(graph, shapes) if shapes and shapes[0] and shapes[0][0] else graph.result
-    return Graph(graph.inputs, result, model, [array.dtype for array in arrays])
+    graph = trace(model, [array.shape for array in arrays])
+    graph.input_types = [array.dtype for array in arrays]
+    return graph
 
 
-def numbers_in(graph: Graph) -> list[object]:
-    """List the settings of a graph's ops, and the names of its leaves, such as "0.5"."""
-    return [node.name if node.op is None else node.op.settings() for node in graph.order]
+def trace_shapes(model: nn.Module, shapes: Sequence[Shape | None]) -> Graph:
+    """Trace a model once, and use up no random numbers."""
+    with looking():
+        return trace(model, shapes)
 
 
-def for_any_batch(graph: Graph, shapes: list[tuple[int, ...]]) -> Any:
-    """Return the graph's result, rewritten by comparison with a trace of a larger batch."""
-    size, other = shapes[0][0], 2 * shapes[0][0] + 1
-    grown = [(other, *shape[1:]) if shape[:1] == (size,) else shape for shape in shapes]
-    # A later input, such as a mask, may have the length of the batch by chance.
-    for count in range(len(shapes), 0, -1):
-        try:
-            twin = trace_shapes(graph.model, grown[:count] + shapes[count:])
-        except Exception:  # the model itself refuses these shapes
-            continue
-        try:
-            comparison = Comparison(graph.inputs[0], size, other)
-            outputs = comparison.generalise(graph.order, twin.order, graph.outputs)
-        except UnexplainedError as reason:
-            warn(f"The source is only right for batches of {size}: for {other}, {reason}.")
-            break
-        return refill(graph.result, outputs)
-    return graph.result
-
-
-def warn(message: str) -> None:
-    """Tell the user of something that the source leaves out."""
-    warnings.warn(message, stacklevel=2)
-
-
-def trace_shapes(model: Any, shapes: Sequence[Shape | None], flip: bool = False) -> Graph:
-    """Call a model on variables of the given shapes. With `flip`, call it in the other mode."""
+def trace(model: nn.Module, shapes: Sequence[Shape | None], mode: bool | None = None) -> Graph:
+    """Call a model on variables of the given shapes, in `mode` or else as it stands."""
     names = [parameter.name for parameter in positional_parameters(model)]
     names += ["x"] * (len(shapes) - len(names))
     inputs: list[Node] = [Variable(*pair) for pair in zip(names, shapes, strict=False)]
-    # Dropout leaves no nodes unless it is training, and a batch norm in training refuses one row.
-    modes = {
-        module: isinstance(module, nn.Dropout)
-        or (not isinstance(module, BatchNorm) and module.training != flip)
-        for module in model.modules()
-    }
-    with looking(), in_modes(modes):
+    modes = {module: module.training if mode is None else mode for module in model.modules()}
+    layers = {module: LayerMode(module, modes[module]) for module in modes if has_modes(module)}
+    with in_modes({**modes, **layers}):
         result = model(*inputs) if inputs else model.forward()
     return Graph(inputs, refill(result, tidy(flat(result), {})), model)
+
+
+@dataclass
+class LayerMode:
+    """What `training` is, during a trace, for a dropout or a batch norm.
+
+    Its call is written as a layer that has both modes, so it should leave the same nodes in both.
+    Dropout leaves none unless it is training, and a batch norm in training refuses one row. Any
+    other code that asks, such as a direct call of `layer.forward`, is told the true mode.
+    """
+
+    layer: nn.Module
+    training: bool
+
+    def __bool__(self) -> bool:
+        scope = current_scope.get()
+        if scope is not None and scope.module is self.layer:
+            return isinstance(self.layer, nn.Dropout)
+        return bool(self.training)
 
 
 def positional_parameters(model: nn.Module) -> list[inspect.Parameter]:
@@ -148,7 +138,7 @@ def positional_parameters(model: nn.Module) -> list[inspect.Parameter]:
 
 
 @contextmanager
-def in_modes(modes: Mapping[nn.Module, bool]) -> Iterator[None]:
+def in_modes(modes: Mapping[nn.Module, Any]) -> Iterator[None]:
     """Set `training` on some modules for the length of a `with` block."""
     before = {module: module.training for module in modes}
     try:

@@ -9,14 +9,13 @@ from typing import Any
 from minigrad import nn
 from minigrad.codegen.capturing import Graph, in_modes
 from minigrad.codegen.grouping import Group, group_graph
-from minigrad.codegen.layers import layer_settings, layer_type
+from minigrad.codegen.layers import has_modes, layer_settings, layer_type
 from minigrad.codegen.layout import Names, Setting
 from minigrad.codegen.members import Block, Blueprint, Layer, Member, Row, Tensor
 from minigrad.codegen.spelling import Speller, around, gaps, is_number
 from minigrad.codegen.steps import Operand, Spelling, Step, group_signature, is_chain
 from minigrad.codegen.tidying import fixed_order, tidy
 from minigrad.graph import Constant, Node, Stored, Variable
-from minigrad.nn.normalization import BatchNorm
 from minigrad.ops.effects import looking
 from minigrad.shapes import ShapeError
 
@@ -104,13 +103,21 @@ class Folder:
         ]
         if len(inputs) != 1:
             return None
-        # Bare nodes may have been built long ago, in another mode, or be picked from inside it.
-        mode = layer.training if self.graph.model is not None else mode_that_built(group, inputs[0])
+        mode = self.mode_of(group, inputs[0])
         if mode is None:
             return None
         state: dict[str, Member] = {name: tensor(s) for name, s in layer.named_state().items()}
-        training = mode if isinstance(layer, nn.Dropout | BatchNorm) else None
+        training = mode if has_modes(layer) else None
         return Layer(f"nn.{kind.__name__}", layer_settings(layer, kind), state, training), inputs
+
+    def mode_of(self, group: Group, source: Node) -> bool | None:
+        """Return the mode in which a layer was called, or None if it must be written as ops."""
+        layer, model = group.module, self.graph.model
+        if model is None:  # bare nodes may have been built in another mode, or be part of a call
+            return mode_that_built(group, source)
+        if has_modes(layer) and layer not in self.paths(model):  # `model.eval()` never reaches it
+            return None
+        return bool(layer.training)
 
 
 class Body:
@@ -118,6 +125,7 @@ class Body:
 
     def __init__(self, folder: Folder, group: Group, inputs: list[Node]) -> None:
         self.folder, self.group, self.inputs = folder, group, inputs
+        self.speller = folder.speller
         self.paths = folder.paths(group.module)
         self.names = Names(TAKEN_ATTRIBUTES)
         self.children: dict[str, Member] = {}
@@ -141,31 +149,33 @@ class Body:
         """Return the finished block, which returns `result`."""
         calls = {part: self.call(part) for part in self.calls}
         steps = [calls[p] if isinstance(p, Group) else self.op(p) for p in self.group.parts]
-        outputs = self.group.outputs
-        chain = (
-            isinstance(result, Node)
-            and 0 < len(steps) == len(calls)
-            and all(step.spelling.template.endswith("({0})") for step in steps)
-            and is_chain(steps, self.inputs, outputs)
-        )
+        chain = self.is_chain_of_calls(steps, result)
         if chain and all(self.paths.get(part.module, "0").isdigit() for part in calls):
             self.children = {str(n): member for n, (member, _) in enumerate(self.calls.values())}
         elif self.lists or len(self.children) != len(steps):
-            chain = False
+            chain = False  # a `Sequential` with named members calls each of them once
         for name in self.lists.values():
             row = self.children[name]
             row.children = dict(sorted(row.children.items(), key=lambda item: int(item[0])))
-        for leaf in dict.fromkeys(node for node in outputs if isinstance(node, Stored)):
-            template = around("{0:6}", 0, self.speller.lone_number) if is_number(leaf) else "{0:6}"
-            steps.append(Step.spelt(Spelling(template, [self.operand(leaf)]), [leaf]))
+        leaves = [node for node in self.group.outputs if isinstance(node, Stored)]
+        steps += map(self.leaf, dict.fromkeys(leaves))
         return Block(
             "", [], self.children, steps=steps, inputs=self.inputs, result=result, is_chain=chain
         )
 
-    @property
-    def speller(self) -> Speller:
-        """The target's way of writing things."""
-        return self.folder.speller
+    def is_chain_of_calls(self, steps: list[Step], result: Any) -> bool:
+        """Tell whether every step calls a member on just what the step before it gave."""
+        return (
+            isinstance(result, Node)
+            and 0 < len(steps) == len(self.calls)
+            and all(step.spelling.template.endswith("({0})") for step in steps)
+            and is_chain(steps, self.inputs, self.group.outputs)
+        )
+
+    def leaf(self, node: Node) -> Step:
+        """Return the step that gives a number or an array which is returned as it is."""
+        template = around("{0:6}", 0, self.speller.lone_number if is_number(node) else "")
+        return Step.spelt(Spelling(template, [self.operand(node)]), [node])
 
     def call(self, part: Group) -> Step:
         """Return the step that calls an inner group. A module called twice is held once."""
@@ -179,7 +189,7 @@ class Body:
         template = f"{self.accesses[key]}({gaps(len(inputs))})"
         if isinstance(member, Layer):
             wrapper = self.speller.layer_wrapper(part.module, inputs[0])
-            template = around(template, 0, wrapper) if wrapper else template
+            template = around(template, 0, wrapper)
         return Step.spelt(Spelling(template, [self.operand(n) for n in inputs]), part.outputs)
 
     def op(self, node: Node) -> Step:

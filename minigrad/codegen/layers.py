@@ -25,6 +25,11 @@ def layer_type(module: Any) -> type[nn.Module] | None:
     return next((k for k in LAYERS if isinstance(module, k) and forward is k.forward), None)
 
 
+def has_modes(module: Any) -> bool:
+    """Tell whether `module` is a layer of the library to which `training` makes a difference."""
+    return layer_type(module) in (nn.Dropout, nn.BatchNorm1d, nn.BatchNorm2d)
+
+
 @functools.cache
 def defaults_of(kind: type) -> dict[str, Any]:
     """Return the default of each argument that says what a layer computes."""

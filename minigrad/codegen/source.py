@@ -10,11 +10,13 @@ from typing import Any
 from minigrad.codegen.capturing import capture
 from minigrad.codegen.folding import Folder
 from minigrad.codegen.members import stored_arrays
+from minigrad.codegen.probing import with_limits
 from minigrad.codegen.spelling import Speller
 from minigrad.codegen.tables import Tables, tabulate
 from minigrad.codegen.torch_spelling import TorchSpeller
 from minigrad.codegen.writing import write_file
 from minigrad.graph import Array
+from minigrad.ops.effects import looking
 
 TARGETS = {"minigrad": Speller, "torch": TorchSpeller}
 
@@ -59,7 +61,8 @@ def to_source(model: Any, example: Any, target: str = "minigrad") -> Source:
     """Write a model, or the graph behind some nodes, as source for "minigrad" or for "torch".
 
     For a model, `example` is an input, or a tuple of them. For nodes it is their feeds, whose
-    order becomes the order of the arguments of `forward`.
+    order becomes the order of the arguments of `forward`. If a model's own code reads a shape or
+    `self.training`, the source checks for the shapes or the mode that it was written for.
 
     >>> import minigrad as mg
     >>> x = mg.Variable("x")
@@ -68,7 +71,10 @@ def to_source(model: Any, example: Any, target: str = "minigrad") -> Source:
     """
     if target not in TARGETS:
         raise ValueError(f'target must be "minigrad" or "torch", not {target!r}.')
-    graph = capture(model, example)
+    with looking():
+        graph = capture(model, example)
+        if graph.model is not None:
+            graph = with_limits(graph)
     speller = TARGETS[target](graph)
     folder = Folder(graph, speller)
     root = folder.fold_all()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,16 @@ def call(function: str, count: int, *settings: Setting) -> str:
 
 def around(template: str, position: int, wrapper: str) -> str:
     """Put one gap of a template inside `wrapper`, where it is marked by the letter N."""
+    if not wrapper:
+        return template
     return re.sub(rf"\{{{position}(:\d)?\}}", wrapper.replace("N", str(position)), template)
+
+
+def infix(symbol: str) -> Spelling:
+    """Spell an operator. Most group from the left, `**` from the right, comparisons not at all."""
+    level = BINDINGS[symbol]
+    left, right = {POWER: (ATOM, SIGN), COMPARISON: (SUM, SUM)}.get(level, (level, level + 1))
+    return Spelling(f"{{0:{left}}} {symbol} {{1:{right}}}", [], level)
 
 
 def name_of(op: Op) -> str:
@@ -71,6 +79,7 @@ class Speller:
 
     target, prefix, functional, value_type = "minigrad", "mg", "mg", "mg.Node"
     layers = LAYERS
+    lone_number = "mg.constant({N})"  # the wrapper that turns a number into a value of the graph
     imports = (
         ("mg", "import minigrad as mg"),
         ("np", "import numpy as np"),
@@ -78,7 +87,11 @@ class Speller:
     )
 
     def __init__(self, graph: Graph) -> None:
-        self.dtype = graph.dtype
+        self.graph, self.dtype = graph, graph.dtype
+
+    def input_shapes(self) -> Sequence[Any]:
+        """Return the shapes that the inputs must have, for all that has been spelt to be right."""
+        return self.graph.shapes
 
     def spell(self, node: Node, operand: Callable[[Node], Operand]) -> Spelling:
         """Write one computed node. `operand` says how to refer to each of its inputs."""
@@ -87,7 +100,7 @@ class Speller:
         operands = [o._replace(name=role) if isinstance(o, Setting) else o for o in operands]
         template, extra, binding = self.outline(node, name_of(node.op))
         for position in range(len(operands)):
-            template = around(template, position, self.wrapper(node, position) or r"\g<0>")
+            template = around(template, position, self.wrapper(node, position))
         return Spelling(template, [*operands, *extra], binding)
 
     def outline(self, node: Node, name: str) -> Spelling:
@@ -108,11 +121,7 @@ class Speller:
         if name in FUNCTIONS:
             return Spelling(call(f"{self.prefix}.{name}", len(node.inputs)), [])
         if name and op.symbol and not op.settings():
-            level = BINDINGS[op.symbol]
-            left, right = {POWER: (ATOM, SIGN), COMPARISON: (SUM, SUM)}.get(
-                level, (level, level + 1)
-            )
-            return Spelling(f"{{0:{left}}} {op.symbol} {{1:{right}}}", [], level)
+            return infix(op.symbol)
         return Spelling(self.other_op(node, name), [])
 
     def other_op(self, node: Node, name: str) -> str:
@@ -138,16 +147,10 @@ class Speller:
 
     def wrapper(self, node: Node, position: int) -> str:
         """Return what must be written around an input, if anything."""
-        numbers = [is_number(source) for source in node.inputs]
-        is_operator = node.op.symbol or node.op.name == "index"
-        if numbers[position] and is_operator and (all(numbers) or not node.op.symbol):
-            return self.lone_number if position == 0 else ""
-        return ""
-
-    @functools.cached_property
-    def lone_number(self) -> str:
-        """The wrapper that turns a number into a value of the graph."""
-        return "mg.constant({N})"
+        # Python would work out `2 ** 3` by itself, and it can't index a number.
+        is_plain_arithmetic = node.op.symbol and all(map(is_number, node.inputs))
+        is_indexed = node.op.name == "index" and is_number(node.inputs[0])
+        return self.lone_number if position == 0 and (is_plain_arithmetic or is_indexed) else ""
 
     def layer_wrapper(self, layer: Any, source: Node) -> str:
         """Return what must be written around the input of a layer, if anything."""

@@ -38,12 +38,16 @@ class Step:
     @staticmethod
     def spelt(spelling: Spelling, outputs: list[Node]) -> Step:
         """Return the step that is written as `spelling`."""
-        operands = spelling.operands
-        gaps = [
-            o if isinstance(o, str) else "#" if isinstance(o, Setting) else "_" for o in operands
-        ]
-        inputs = [operand for operand in operands if isinstance(operand, Node)]
-        return Step(" ".join([spelling.template, *gaps]), inputs, outputs, spelling)
+        inputs = [operand for operand in spelling.operands if isinstance(operand, Node)]
+        label = " ".join([spelling.template, *map(stand_in, spelling.operands)])
+        return Step(label, inputs, outputs, spelling)
+
+
+def stand_in(operand: Operand) -> str:
+    """Return what a label shows of an operand: an attribute's name, but no number or value."""
+    if isinstance(operand, str):
+        return operand
+    return "#" if isinstance(operand, Setting) else "_"
 
 
 @replaceable

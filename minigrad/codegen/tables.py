@@ -13,7 +13,7 @@ from minigrad.codegen.members import Block, Blueprint, places
 from minigrad.replaceable import replaceable
 
 # The names that written source needs for itself, and one that reads as a digit.
-TAKEN_VARIABLES = ("self", "super", "float", "bool", "mg", "nn", "np", "torch", "l")
+TAKEN_VARIABLES = ("self", "super", "float", "bool", "mg", "nn", "np", "torch", "check_shape", "l")
 
 
 @replaceable
@@ -74,8 +74,8 @@ class Table:
             tag = "th" if number in (0, len(cells) - 1) else "td"
             line = [f"<th>{escape(row[0])}</th>"]
             for n in varying + fixed:
-                style = ' style="background:rgba(245,158,11,.2)"' * bool(cells[-1][n])
-                text = escape(row[n]).replace(".", ".<br>" if number == 0 else ".")
+                style = ' style="background:rgba(245,158,11,.2)"' if cells[-1][n] else ""
+                text = escape(row[n]).replace(".", ".<br>") if number == 0 else escape(row[n])
                 line.append(f"<{tag}{style}>{text}</{tag}>")
             lines.append(f"<tr>{''.join(line)}</tr>")
         return f'<div style="overflow-x:auto"><table>{"".join(lines)}</table></div>'

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,20 +51,6 @@ def value_types(graph: Graph) -> dict[Node, DType]:
     return types
 
 
-def rank(node: Node) -> int:
-    """Return a node's number of axes. It is unknown only after a mask, which mostly leaves one."""
-    return 1 if node.shape is None else len(node.shape)
-
-
-def axes_taken(node: Node) -> list[int]:
-    """Return how many axes each part of an index uses up, counting none for an ellipsis."""
-    widths, arrays = [], iter(node.inputs[1:])
-    for part in node.op.pattern:
-        source = next(arrays) if part in (INDICES, MASK) else node
-        widths.append(rank(source) if part == MASK else int(part not in (None, ...)))
-    return widths
-
-
 class TorchSpeller(Speller):
     """Writes ops for PyTorch."""
 
@@ -79,6 +65,20 @@ class TorchSpeller(Speller):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self.types = value_types(graph)
+        self.lone_number = f"torch.tensor({{N}}, dtype=torch.{self.dtype})"
+        self.has_counted_axes = False
+
+    def rank(self, node: Node) -> int:
+        """Return a node's number of axes, on which the source depends from now on."""
+        self.has_counted_axes = True
+        # It is unknown only after a mask, which mostly leaves one.
+        return 1 if node.shape is None else len(node.shape)
+
+    def input_shapes(self) -> Sequence[Any]:
+        if not self.has_counted_axes:
+            return self.graph.shapes
+        pairs = zip(self.graph.inputs, self.graph.shapes, strict=True)
+        return [shape or (None,) * self.rank(node) for node, shape in pairs]
 
     def other_op(self, node: Node, name: str) -> str:
         if name not in TEMPLATES:
@@ -112,10 +112,6 @@ class TorchSpeller(Speller):
         dtype = self.types[source]
         return "{N:6}.long()" if dtype.kind in "iu" and dtype != np.int64 else ""
 
-    @functools.cached_property
-    def lone_number(self) -> str:
-        return f"torch.tensor({{N}}, dtype=torch.{self.dtype})"
-
     def layer_wrapper(self, layer: Any, source: Node) -> str:
         if isinstance(layer, nn.Embedding):
             return "torch.tensor({N})" if is_number(source) else self.as_indices(source)
@@ -145,7 +141,7 @@ class TorchSpeller(Speller):
         axis, keepdims = node.op.axis, node.op.keepdims
         if axis == ():  # NumPy then reduces nothing, and PyTorch everything
             return "{0:6}.clone()"
-        axis = axes_of(None, rank(node)) if axis is None and keepdims else axis
+        axis = axes_of(None, self.rank(node)) if axis is None and keepdims else axis
         function = "amax" if node.op.name == "max" else node.op.name
         settings = Setting("dim", axis, None), Setting("keepdim", bool(keepdims), False)
         return call(f"{{0:6}}.{function}", 0, *settings)
@@ -172,20 +168,20 @@ class TorchSpeller(Speller):
 
     def write_expand_dims(self, node: Node) -> str:
         axis = node.op.axis
-        axes = sorted(axes_of(axis, rank(node))) if isinstance(axis, tuple) else [axis]
+        axes = sorted(axes_of(axis, self.rank(node))) if isinstance(axis, tuple) else [axis]
         return "{0:6}" + "".join(f".unsqueeze({n})" for n in axes)
 
     def write_lift(self, node: Node) -> str:
-        return f"{{0:6}}.unsqueeze({node.op.axis})" if rank(node.inputs[1]) == 1 else "{0:6}"
+        return f"{{0:6}}.unsqueeze({node.op.axis})" if self.rank(node.inputs[1]) == 1 else "{0:6}"
 
     def write_transpose(self, node: Node) -> str:
-        axes = axes_of(None, rank(node))[::-1] if node.op.axes is None else node.op.axes
+        axes = axes_of(None, self.rank(node))[::-1] if node.op.axes is None else node.op.axes
         return f"{{0:6}}.permute{literal(axes)}" if len(axes) > 1 else "{0:6}"
 
     def write_matmul(self, node: Node) -> Spelling:
         a, b = node.inputs
-        left = "{0:6}.mT" if node.op.transpose_a and rank(a) > 1 else "{0:3}"
-        right = "{1:6}.mT" if node.op.transpose_b and rank(b) > 1 else "{1:4}"
+        left = "{0:6}.mT" if node.op.transpose_a and self.rank(a) > 1 else "{0:3}"
+        right = "{1:6}.mT" if node.op.transpose_b and self.rank(b) > 1 else "{1:4}"
         return Spelling(f"{left} @ {right}", [], PRODUCT)
 
     def write_random_mask(self, node: Node) -> Spelling:
@@ -193,15 +189,20 @@ class TorchSpeller(Speller):
 
     def write_index(self, node: Node) -> str:
         pattern, flips = list(node.op.pattern), ""
-        widths = axes_taken(node)
-        has_arrays = any(map(rank, node.inputs[1:]))
         for place, part in enumerate(pattern):
             if isinstance(part, tuple) and isinstance(part[2], int) and part[2] < 0:
                 # PyTorch has no negative steps: reverse the axis, and count from its other end.
-                axis = -sum(widths[place:]) if ... in pattern[:place] else sum(widths[:place])
-                flips += f".flip({axis})"
+                flips += f".flip({self.axis_at(node, place)})"
                 ends = [None if end is None else -1 - end for end in part[:2]]
                 pattern[place] = (*ends, None if part[2] == -1 else -part[2])
-            elif isinstance(part, int) and has_arrays:
+            elif isinstance(part, int) and any(map(self.rank, node.inputs[1:])):
                 pattern[place] = [part]  # NumPy counts it as an array when it orders the axes
         return "{0:6}" + flips + subscript(node, pattern)
+
+    def axis_at(self, node: Node, place: int) -> int:
+        """Return the axis that one part of an index is for: from the end, after an ellipsis."""
+        widths, arrays = [], iter(node.inputs[1:])
+        for part in node.op.pattern:
+            source = next(arrays) if part in (INDICES, MASK) else node
+            widths.append(self.rank(source) if part == MASK else int(part not in (None, ...)))
+        return -sum(widths[place:]) if ... in node.op.pattern[:place] else sum(widths[:place])

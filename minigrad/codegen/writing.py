@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
+from minigrad.codegen.guards import CHECK_SHAPE, mode_guard, shape_guards
 from minigrad.codegen.layout import Names, literal, wrapped, write_call
 from minigrad.codegen.members import Block, Blueprint, Layer, Member, Row, Tensor, places
 from minigrad.codegen.spelling import Speller
@@ -20,11 +21,12 @@ from minigrad.graph import Node, Stored
 
 def write_file(blueprints: Iterable[Blueprint], root: Block, speller: Speller) -> str:
     """Return the imports and the classes, with `Model` last."""
-    classes = "\n\n\n".join(write_class(each, root, speller) for each in blueprints)
-    imports = [
-        line for name, line in speller.imports if re.search(rf'(?<![\w."]){name}\.', classes)
-    ]
-    return "\n".join(imports) + f"\n\n\n{classes}\n"
+    parts = [write_class(blueprint, root, speller) for blueprint in blueprints]
+    if any(shape is not None for shape in speller.input_shapes()):
+        parts.insert(0, CHECK_SHAPE.replace("VALUE", speller.value_type))
+    text = "\n\n\n".join(parts)
+    imports = [line for name, line in speller.imports if re.search(rf'(?<![\w."]){name}\.', text)]
+    return "\n".join(imports) + f"\n\n\n{text}\n"
 
 
 def write_class(blueprint: Blueprint, root: Block, speller: Speller) -> str:
@@ -33,8 +35,8 @@ def write_class(blueprint: Blueprint, root: Block, speller: Speller) -> str:
     setup = constructor_body(block, blueprint.arguments, speller)
     setup += finishing_touches(root, speller) if block is root else []
     methods = [] if setup == ["super().__init__()"] else [[constructor_heading(blueprint), *setup]]
-    if not block.is_chain:
-        methods.append(forward_method(block, blueprint.arguments, block is root, speller))
+    if forward := forward_method(block, blueprint.arguments, block is root, speller):
+        methods.append(forward)
     texts = [
         "\n".join([*wrapped(heading, 1), *(line for text in body for line in wrapped(text, 2))])
         for heading, *body in methods
@@ -47,13 +49,16 @@ def constructor_heading(blueprint: Blueprint) -> str:
     """Write the `def` line of `__init__`, with the types that each argument is given."""
     parameters = ["self"]
     for settings in zip(*(block.settings for block in blueprint.instances), strict=True):
-        types = {
-            type(np.asarray(s.value).item()) if np.isscalar(s.value) else type(s.value)
-            for s in settings
-        }
-        names = sorted((kind.__name__.removesuffix("Type") for kind in types), key=str.swapcase)
+        types = {type_name(setting.value) for setting in settings}
+        names = sorted(types, key=lambda name: (name == "None", name))
         parameters.append(f"{settings[0].name}: {' | '.join(names)}")
     return f"def __init__({', '.join(parameters)}) -> None:"
+
+
+def type_name(value: Any) -> str:
+    """Write the type that a value has once it is a literal."""
+    plain = value.item() if isinstance(value, np.generic) else value
+    return "None" if plain is None else type(plain).__name__
 
 
 def constructor_body(block: Block, arguments: Mapping[str, str], speller: Speller) -> list[str]:
@@ -78,7 +83,8 @@ def construction(member: Member, path: str, arguments: Mapping[str, str], spelle
             construction(child, f"{path}.{name}", arguments, speller)
             for name, child in member.children.items()
         )
-        return f"nn.ModuleList([{items}])" if "List" in member.callee else f"nn.Sequential({items})"
+        is_list = member.callee == "nn.ModuleList"
+        return f"nn.ModuleList([{items}])" if is_list else f"nn.Sequential({items})"
     columns = {setting.name: f"{path}.{setting.name}" for setting in member.settings}
     variables = {name: arguments[column] for name, column in columns.items() if column in arguments}
     if isinstance(member, Tensor):
@@ -90,8 +96,7 @@ def construction(member: Member, path: str, arguments: Mapping[str, str], spelle
 
 def finishing_touches(root: Block, speller: Speller) -> list[str]:
     """Write what concerns the whole model: its type, shared and frozen weights, and modes."""
-    everything = list(places(root))
-    tensors = [(access, m.stored) for _, access, m in everything if isinstance(m, Tensor)]
+    tensors = [(access, m.stored) for _, access, m in places(root) if isinstance(m, Tensor)]
     has_floats = any(stored.data.dtype.kind == "f" for _, stored in tensors)
     lines = [speller.conversion()] if has_floats and speller.dtype != np.float32 else []
     first: dict[Stored, str] = {}
@@ -101,26 +106,45 @@ def finishing_touches(root: Block, speller: Speller) -> list[str]:
                 lines.append(f"{access} = {first[stored]}")
             elif isinstance(stored, nn.Parameter) and not stored.requires_grad:
                 lines.append(f"{access}.requires_grad = False")
-    modes = {access: m.training for _, access, m in everything if isinstance(m, Layer)}
+    return lines + starting_modes(root, speller.graph.only_mode)
+
+
+def starting_modes(root: Block, only_mode: bool | None) -> list[str]:
+    """Write the calls of `eval` that put a new model in the mode of the original."""
+    modes = {access: m.training for _, access, m in places(root) if isinstance(m, Layer)}
+    modes["self"] = only_mode
     resting = [access for access, training in modes.items() if training is False]
     if resting and True not in modes.values():
-        resting = ["self"]
-    return lines + [f"{access}.eval()" for access in resting]
+        return ["self.eval()"]
+    return [f"{access}.eval()" for access in resting]
 
 
 def forward_method(
     block: Block, arguments: Mapping[str, str], is_root: bool, speller: Speller
 ) -> list[str]:
-    """Write `forward`. Only the whole graph's inputs have names of their own."""
-    supply, letters = Names(TAKEN_VARIABLES), itertools.cycle("xyz")
-    names = [
-        supply.fresh("batch" if is_size(node) else node.name.lower() if is_root else next(letters))
-        for node in block.inputs
-    ]
+    """Write `forward`, unless that of `Sequential` will do."""
+    names = input_names(block, is_root)
+    guards = []
+    if is_root:
+        guards = mode_guard(speller.graph.only_mode) + shape_guards(names, speller.input_shapes())
+    if not block.is_chain:
+        body = Statements(block, names, arguments).lines()
+    elif guards:
+        body = [f"return super().forward({names[0]})"]
+    else:
+        return []
     types = [annotation(node, speller) for node in block.inputs]
     parameters = ["self", *(f"{name}: {kind}" for name, kind in zip(names, types, strict=True))]
     heading = f"def forward({', '.join(parameters)}) -> {annotation(block.result, speller)}:"
-    return [heading, *Statements(block, names, arguments).lines()]
+    return [heading, *guards, *body]
+
+
+def input_names(block: Block, is_root: bool) -> list[str]:
+    """Name the arguments of `forward`. Only the whole graph's inputs have names of their own."""
+    supply, letters = Names(TAKEN_VARIABLES), itertools.cycle("xyz")
+    if is_root:
+        return [supply.fresh(node.name.lower()) for node in block.inputs]
+    return [supply.fresh("batch" if is_size(node) else next(letters)) for node in block.inputs]
 
 
 def annotation(value: Any, speller: Speller) -> str:

@@ -12,14 +12,6 @@ from minigrad.course.samples import random_graph
 from minigrad.graph import toposort
 from tests.codegen.helpers import Net, assert_matches, assert_round_trip, graph_results
 
-pytestmark = pytest.mark.filterwarnings("error:The source is only right", "error:A forward of")
-
-
-@pytest.fixture(params=["minigrad", pytest.param("torch", marks=pytest.mark.peer)])
-def target(request):
-    mg.manual_seed(0)
-    return request.param
-
 
 def batches(*shapes):
     return lambda n: tuple(np.random.default_rng(n).normal(size=(n, *shape)) for shape in shapes)
@@ -107,6 +99,22 @@ def test_random_bare_graphs_match(seed, target):
     arrays, parameters = batches((4,), (4,))(5), list(layer.parameters())
     expected = graph_results(outputs, dict(zip([x, y], arrays, strict=True)), parameters)
     assert_matches(code, arrays, expected, parameters)
+
+
+def test_numbers_and_weights_can_be_returned_as_they_are(target):
+    inner = Net(lambda m, x: (m.norm(x), mg.constant(2.0)), norm=nn.LayerNorm(4, 0.1, False))
+
+    def forward(m, x):
+        y, two = m.inner(x)
+        return (
+            mg.where(1, y, x) * two + m.table(mg.constant(1)) + m.tanh(two),
+            m.w,
+            mg.constant(3.0),
+        )
+
+    table, w = nn.Embedding(3, 4), nn.Parameter(np.ones(2))
+    model = Net(forward, inner=inner, table=table, tanh=nn.Tanh(), w=w)
+    assert_round_trip(model, batches((4,)), target)
 
 
 def test_a_gradient_is_a_graph_like_any_other():
@@ -228,6 +236,11 @@ def test_awkward_names_stay_harmless(target):
 def test_the_text_is_repeatable_and_clean_under_ruff(edition, tmp_path):
     cases = [(Net(lambda _, x, f=f: f(x)), batches((2, 6, 6))(3)) for f in FORMULAS]
     cases += [(random_model(seed), batches((4,), (4,))(3)) for seed in range(4)]
+    branching = Net(lambda m, x, y: x * x.shape[1] + y * m.training)
+    cases += [
+        (branching, batches((4,), (4,))(3)),
+        (nn.Sequential(Net(lambda m, x: x * m.training)).eval(), 1.0),
+    ]
     cases += [(mg.models.resnet18(), np.ones((1, 3, 32, 32))), (awkward_model(), np.ones((1, 4)))]
     for number, (model, example) in enumerate(cases):
         text = mg.to_source(model, example, edition).text
@@ -250,11 +263,6 @@ def test_what_cannot_be_written_is_explained():
         mg.to_source(-x, {})
     with pytest.raises(ValueError, match="target"):
         mg.to_source(-x, {x: 1.0}, "jax")
-    with pytest.warns(UserWarning, match="only right for batches of 2"):
-        mg.to_source(Net(lambda _, x: np.eye(x.shape[0]) @ x), np.ones((2, 2)))
-    for forward in [lambda m, x: -x if m.training else x, lambda m, x: x * (2 + m.training)]:
-        with pytest.warns(UserWarning, match="self.training"):
-            mg.to_source(Net(forward), np.ones(2))
 
 
 def calls_to_write(model):

@@ -32,7 +32,16 @@ def matching_arrays(
     slots: Mapping[str, State], saved: Mapping[str, Any], strict: bool = True
 ) -> dict[str, Array]:
     """Return the saved array for each name in `slots`, or list everything that doesn't fit."""
-    arrays, problems = read_arrays(saved, [name for name in slots if name in saved])
+    if not isinstance(saved, Mapping):
+        raise TypeError(
+            f"Expected a mapping from names to arrays, but got a {type(saved).__name__}. Pass a "
+            "model's state_dict(), or open a file with np.load, safetensors.numpy.load_file or "
+            "torch.load."
+        )
+    shared = [name for name in slots if name in saved]
+    if slots and not shared:  # not even a lax load should pass over everything
+        raise ValueError(f"None of the names match, so nothing was loaded. {advice(slots, saved)}")
+    arrays, problems = read_arrays(saved, shared)
     wanted = {name: slot.shape for name, slot in slots.items()}
     found = {name: wanted.get(name) for name in saved}
     for name, array in arrays.items():
@@ -49,6 +58,23 @@ def matching_arrays(
     return arrays
 
 
+def advice(slots: Mapping[str, State], saved: Mapping[str, Any]) -> str:
+    """Say what to do with saved weights that have no name in common with the model."""
+    first = next(iter(slots))
+    for name in saved:
+        if str(name).endswith(f".{first}"):
+            prefix = name.removesuffix(first)
+            return (
+                f"The saved names begin with {prefix!r}. "
+                f"Pass {{k.removeprefix({prefix!r}): v for k, v in weights.items()}}."
+            )
+        if str(name).endswith("/data.pkl"):
+            return "This file was written by torch.save: open it with torch.load."
+        if isinstance(saved[name], Mapping) and any(str(k).endswith(first) for k in saved[name]):
+            return f"The weights are one level down: pass weights[{name!r}]."
+    return f"The model starts with {list(slots)[:3]}, and the weights with {list(saved)[:3]}."
+
+
 def read_arrays(saved: Mapping[str, Any], names: list[str]) -> tuple[dict[str, Array], list[str]]:
     """Return a copy of each named array, and a complaint for each value that isn't one."""
     arrays, problems = {}, []
@@ -56,6 +82,6 @@ def read_arrays(saved: Mapping[str, Any], names: list[str]) -> tuple[dict[str, A
         try:
             value = saved[name]
             arrays[name] = np.array(as_array(value.data if isinstance(value, State) else value))
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, RuntimeError) as error:
             problems.append(f"not an array of numbers: {name} ({error})")
     return arrays, problems

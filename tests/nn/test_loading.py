@@ -37,3 +37,24 @@ def test_lazy_layers_take_only_their_unknown_sizes_from_a_checkpoint():
     lazy.load_state_dict(source.state_dict())
     np.testing.assert_array_equal(lazy(images), source(images))
     np.testing.assert_allclose(lazy[0](images).std(axis=(0, 2, 3)), 1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("strict", [True, False])
+@pytest.mark.parametrize(
+    "saved, advice",
+    [
+        ({"module.weight": [[1, 2]], "module.bias": [3]}, "removeprefix('module.')"),
+        ({"epoch": 3, "optimizer": {"lr": 1}, "model": {"weight": [[1, 2]]}}, "weights['model']"),
+        ({"net/data.pkl": b"", "net/data/0": b""}, "torch.load"),
+        ({"kernel": [[1, 2]]}, "['weight', 'bias'], and the weights with ['kernel']"),
+    ],
+)
+def test_weights_with_no_name_in_common_are_refused_with_advice(saved, advice, strict):
+    with pytest.raises(ValueError, match="nothing was loaded") as caught:
+        nn.Linear(2, 1).load_state_dict(saved, strict)
+    assert advice in str(caught.value)
+
+
+def test_a_path_is_not_taken_for_weights():
+    with pytest.raises(TypeError, match="open a file with"):
+        nn.Linear(2, 1).load_state_dict("weights.pt", strict=False)

@@ -5,7 +5,7 @@ from minigrad.data.batching import batches
 from minigrad.data.datasets import FASHION_CLASSES, digits, fashion_mnist, mnist
 from minigrad.data.handwriting import as_digit
 from minigrad.data.idx import read_idx
-from minigrad.data.pictures import image_folder, load_image
+from minigrad.data.pictures import image_folder, load_image, load_images
 from minigrad.data.sample_photos import photo
 from minigrad.data.splitting import split_by_class
 
@@ -18,8 +18,9 @@ __all__ = [
     "fashion_mnist",
     "image_folder",
     "load_image",
+    "load_images",
     "mnist",
     "photo",
     "read_idx",
     "split_by_class",
-]  # fmt: skip
+]

@@ -20,7 +20,7 @@ MOST_BYTES = 2**31  # forty-five times MNIST's training images
 
 def read_idx(path: PathLike) -> Array:
     """Read an IDX file, plain or gzipped, into an array of its own type and shape."""
-    with Path(path).open("rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         # Browsers unpack a download without renaming it, so the name says nothing.
         is_packed = file.peek(2)[:2] == b"\x1f\x8b"
         try:

@@ -14,21 +14,11 @@ from minigrad.ops.windows import PairLike, pair
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+# Pillow can't read HEIC, but it is listed so that a phone's photos aren't left out in silence.
 SUFFIXES = {
-    ".bmp",
-    ".gif",
-    ".jfif",
-    ".jpeg",
-    ".jpg",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".avif",
-    ".heic",
-    ".pgm",
-    ".ppm",
-}
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm",
+    ".tif", ".tiff", ".webp",
+}  # fmt: skip
 
 
 def load_image(source: PathLike | IO[bytes], size: PairLike | None = None) -> Array:
@@ -40,18 +30,18 @@ def load_image(source: PathLike | IO[bytes], size: PairLike | None = None) -> Ar
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     target = None if size is None else pair(size, "size")
+    if isinstance(source, str | Path):
+        source = Path(source).expanduser()
     try:
         with Image.open(source) as file:
-            if target is not None:
-                file.draft(
-                    "RGB", (2 * max(target),) * 2
-                )  # a JPEG can be decoded at a fraction of its size
+            if target is not None:  # a JPEG can be decoded at a fraction of its size
+                file.draft("RGB", (2 * max(target),) * 2)
             picture = on_white(ImageOps.exif_transpose(file))
     except FileNotFoundError:
         raise
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        name = source if isinstance(source, str | Path) else "the file"
-        unknown = "it is not a picture in a known format, such as JPEG or PNG"
+        name = source if isinstance(source, Path) else "the file"
+        unknown = "it is not a picture in a known format. Save it as JPEG or PNG"
         cause = unknown if isinstance(error, UnidentifiedImageError) else error
         raise ValueError(f"Can't read {name}: {cause}.") from None
     if target is not None:
@@ -63,6 +53,8 @@ def on_white(picture: Image) -> Image:
     """Convert a picture of any mode to 8-bit RGB, with white behind whatever is transparent."""
     from PIL import Image
 
+    if picture.mode == "F":
+        raise ValueError("its pixels are floats, which have no fixed white. Save it with 8 bits")
     if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip rather than scale
         picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
     if picture.has_transparency_data:
@@ -71,26 +63,34 @@ def on_white(picture: Image) -> Image:
     return picture.convert("RGB")
 
 
+def load_images(folder: PathLike, size: PairLike) -> Array:
+    """Read every picture in a folder, at any depth, as one batch in the order of their paths.
+
+    Hidden files, and files that aren't named as pictures, are skipped.
+    """
+    paths = pictures_in(Path(folder).expanduser())
+    if not paths:
+        raise ValueError(f"{folder} is not a folder with pictures in it.")
+    return np.stack([load_image(path, size) for path in paths])
+
+
 def image_folder(root: PathLike, size: PairLike = 32) -> tuple[Array, Array, list[str]]:
     """Read a folder that has one subfolder of pictures for each class.
 
     Returns images of shape (N, 3, size, size), their labels, and the classes' names in
-    alphabetical order. Hidden files, and files that aren't named as pictures, are skipped.
+    alphabetical order. Each subfolder is read as by `load_images`.
     """
     root = Path(root).expanduser()
-    found = {
-        folder.name: pictures_in(folder)
-        for folder in sorted(root.iterdir())
-        if is_visible(folder.name)
-    }
-    classes = [name for name, paths in found.items() if paths]
+    names = sorted(path.name for path in root.iterdir())
+    classes = [name for name in names if is_visible(name) and pictures_in(root / name)]
     if not classes:
         raise ValueError(
-            f"{root} needs one subfolder of pictures for each class, such as cats/ and dogs/."
+            f"{root} needs one subfolder of pictures for each class, such as cats/ and dogs/. "
+            "For pictures without classes, use load_images(folder, size)."
         )
-    images = [load_image(path, size) for name in classes for path in found[name]]
-    labels = [label for label, name in enumerate(classes) for _ in found[name]]
-    return np.stack(images), np.array(labels, dtype=np.int64), classes
+    batches = [load_images(root / name, size) for name in classes]
+    labels = [label for label, batch in enumerate(batches) for _ in batch]
+    return np.concatenate(batches), np.array(labels, dtype=np.int64), classes
 
 
 def pictures_in(folder: Path) -> list[Path]:

@@ -6,6 +6,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, rng
+from minigrad.data.sample_photos import FOLDER
 from minigrad.show import explorer
 from minigrad.show.explorer.view import MODES
 
@@ -154,3 +155,50 @@ def test_other_layouts_get_the_models_own_scores_in_every_mode(first, images):
     for mode in MODES:
         widget.change(mode=mode)
     np.testing.assert_allclose(widget.view.probe.scores, scores[2], rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("mean, std", [(0.5, 0.5), ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))])
+def test_an_upload_is_standardised_exactly_as_the_samples_were(mean, std):
+    photo, content = mg.data.photo("cat", 12), (FOLDER / "cat.jpg").read_bytes()
+    sample = (photo - np.reshape(mean, (-1, 1, 1))) / np.reshape(std, (-1, 1, 1))
+    widget = mg.explore(small(), sample, standardized_by=(mean, std))
+    np.testing.assert_allclose(widget.view.gallery.levels(sample), photo, atol=1e-5)
+    widget.on_file("cat.jpg", content)
+    assert widget.view.sample is None
+    np.testing.assert_allclose(widget.view.picture, sample, atol=1e-5)
+
+    untold = mg.explore(small(), sample)
+    untold.on_file("cat.jpg", content)
+    assert untold.view.sample == 0
+    assert "standardized_by" in untold.status.value
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_a_final_sigmoid_is_not_applied_twice(outputs):
+    model = nn.Sequential(nn.Flatten(), nn.Linear(432, outputs), nn.Sigmoid(), nn.Flatten())
+    found = explorer.probabilities(model, IMAGES[0])
+    np.testing.assert_allclose(found, model(IMAGES)[0], rtol=1e-5)
+
+
+def test_the_view_catches_up_with_new_weights():
+    model = small()
+    view = explorer.View(model, IMAGES)
+    view.peaks()
+    model.load_state_dict(small().state_dict())
+    view.change(mode="top images")
+    np.testing.assert_allclose(view.untouched.scores, mg.predict(model, IMAGES)[0], atol=1e-5)
+    np.testing.assert_allclose(view.peaks(), model[0](IMAGES)[:, 0].max(axis=(1, 2)), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "images, options, message",
+    [
+        ("my photos", {}, "load_images"),
+        ([IMAGES[0], IMAGES[1, :, :9]], {}, "all of one size"),
+        (IMAGES, {"standardized_by": ((0.5, 0.5), 1)}, "one for each channel"),
+        (IMAGES, {"standardized_by": (0.5, 0)}, "positive"),
+    ],
+)
+def test_likely_mistakes_are_explained(images, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        mg.explore(small(), images, **options)

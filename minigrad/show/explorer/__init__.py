@@ -20,7 +20,7 @@ from minigrad.show.explorer.functions import (
     top_images,
     working,
 )
-from minigrad.show.explorer.gallery import Preprocess
+from minigrad.show.explorer.gallery import Preprocess, Statistics
 from minigrad.show.explorer.view import View
 
 if TYPE_CHECKING:
@@ -38,15 +38,18 @@ def explore(
     images: Any,
     classes: Sequence[object] | None = None,
     preprocess: Preprocess | None = None,
+    standardized_by: Statistics | None = None,
     **settings: Any,
 ) -> Explorer:
     """Return a widget that shows what `model` makes of `images`, layer by layer.
 
     `images` is a batch as the model takes it. `classes` names the outputs, if `model.classes`
-    doesn't. `preprocess` turns an upload or a drawing, of shape (3, H, W) from 0 to 1, into an
-    example like those in `images`; without it, their size, channels and range are copied.
-    `settings` choose the first view, as in `View.change`.
+    doesn't. `settings` choose the first view, as in `View.change`.
+
+    An upload or a drawing is given the size, channels and range of `images`. If they are
+    `(photos - mean) / std`, for photos from 0 to 1, pass `standardized_by=(mean, std)`. For
+    anything else, `preprocess` turns an array of shape (3, H, W), from 0 to 1, into one example.
     """
     from minigrad.show.widgets.explorer import Explorer
 
-    return Explorer(View(model, images, classes, preprocess, **settings))
+    return Explorer(View(model, images, classes, preprocess, standardized_by, **settings))

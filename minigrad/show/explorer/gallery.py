@@ -14,6 +14,7 @@ from minigrad.graph import Array, Node, as_array
 from minigrad.shapes import ShapeError
 
 Preprocess = Callable[[Array], Any]
+Statistics = tuple[Any, Any]  # a mean and a deviation: one number each, or one for each channel
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -56,23 +57,40 @@ def border_level(picture: Array) -> float:
     return float(np.median(np.concatenate(edges)))
 
 
-class Gallery:
-    """A batch of examples, and the values in them that stand for black and for white."""
+def as_batch(images: Any) -> Array:
+    """Return images as an array whose first axis counts them, even if there is only one."""
+    try:
+        batch = as_array(images)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"Expected an array of images, all of one size, but got a {type(images).__name__} "
+            "that isn't one. To read files, use mg.data.load_images(folder, size)."
+        ) from None
+    if not 2 <= batch.ndim <= 4 or not batch.size:
+        raise ShapeError(
+            "Expected a batch of images, such as (samples, channels, height, width), "
+            f"but got an array of shape {batch.shape}."
+        )
+    is_single = batch.ndim == 3 and (len(batch) in (1, 3) or has_channels_last(batch.shape))
+    return batch[None] if is_single else batch
 
-    def __init__(self, images: Any) -> None:
-        images = as_array(images)
-        is_single = images.ndim == 3 and (len(images) in (1, 3) or has_channels_last(images.shape))
-        self.examples = images[None] if is_single else images
-        if not 2 <= self.examples.ndim <= 4 or not images.size:
-            raise ShapeError(
-                "Expected a batch of images, such as (samples, channels, height, width), "
-                f"but got an array of shape {images.shape}."
-            )
+
+class Gallery:
+    """A batch of examples, and the values in them that stand for black and for white.
+
+    If those aren't known, the examples' extremes stand in. That will do for showing them, but
+    not for making a new example.
+    """
+
+    def __init__(self, images: Any, standardized_by: Statistics | None = None) -> None:
+        self.examples = as_batch(images)
         self.shape = self.examples.shape[1:]
         some = np.stack([as_picture(example) for example in self.examples[:64]])
         some = np.where(np.isfinite(some), some, 0)
         self.channels, self.height, self.width = some.shape[1:]
-        self.black, self.white = black_and_white(some)
+        known = black_and_white(some, standardized_by)
+        self.is_scale_known = known is not None
+        self.black, self.white = known or extremes(some)
         self.is_light_on_dark = self.channels == 1 and border_level(self.levels(some)) < 0.1
 
     def __len__(self) -> int:
@@ -84,6 +102,11 @@ class Gallery:
 
     def from_levels(self, levels: Array) -> Array:
         """Undo `levels`."""
+        if not self.is_scale_known:
+            raise ValueError(
+                "The samples don't run from 0 to 1, so say how to scale a new picture: "
+                "give mg.explore standardized_by=(mean, std), or preprocess."
+            )
         return self.black + levels * (self.white - self.black)
 
     def visible(self, picture: Array) -> Image.Image:
@@ -111,9 +134,31 @@ class Gallery:
         return self.from_levels(levels)
 
 
-def black_and_white(pictures: Array) -> tuple[Array, Array]:
-    """Return each channel's two extremes: 0 and 1, 0 and 255, or whatever standardising left."""
+def black_and_white(pictures: Array, statistics: Statistics | None) -> tuple[Array, Array] | None:
+    """Return each channel's black and white, as (C, 1, 1), or None if there is no telling."""
+    ones = np.ones((pictures.shape[1], 1, 1), np.float32)
+    if statistics is not None:
+        mean, deviation = per_channel(statistics, len(ones))
+        return (0 * ones - mean) / deviation, (ones - mean) / deviation
+    if pictures.min() >= 0 and pictures.max() <= 1:
+        return 0 * ones, ones
+    if pictures.min() >= 0 and 32 < pictures.max() <= 255:
+        return 0 * ones, 255 * ones
+    return None
+
+
+def per_channel(statistics: Statistics, channels: int) -> list[Array]:
+    """Return a mean and a deviation as arrays that broadcast over a picture."""
+    parts = [np.asarray(part, np.float32).reshape(-1, 1, 1) for part in statistics]
+    if len(parts) != 2 or {len(part) for part in parts} - {1, channels} or parts[1].min() <= 0:
+        raise ValueError(
+            "standardized_by must be (mean, std), each with one number or one for each channel, "
+            "and std must be positive."
+        )
+    return parts
+
+
+def extremes(pictures: Array) -> tuple[Array, Array]:
+    """Return each channel's lowest and highest value, as (C, 1, 1). The two are never equal."""
     low, high = pictures.min((0, 2, 3))[:, None, None], pictures.max((0, 2, 3))[:, None, None]
-    if low.min() >= 0 and (high.max() <= 1 or 32 < high.max() <= 255):
-        return np.zeros_like(low), np.full_like(high, 1 if high.max() <= 1 else 255)
     return low, np.where(high > low, high, low + 1)

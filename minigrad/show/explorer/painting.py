@@ -127,7 +127,7 @@ def paint_channel(sheet: Sheet, view: View, left: int, top: int) -> None:
     sheet.mark(box, "map", channel, maps.shape[1:])
     sheet.outline(box.part(maps.shape[1:], [row], [column]))
     noun = "gradient " if view.mode == "gradients" else ""
-    caption = f"Row {row}, column {column}: {noun}{maps[unit]:.3g}"
+    caption = f"Row {row}, column {column}: {noun}{maps[unit]:z.3g}"
     sheet.write(left, top + SIDE + 30, caption, size=11, room=SIDE + MARGIN)
     working = working_of(view.probe, view.probe.layer(view.layer), unit)
     y = paint_products(sheet, working, left, top + SIDE + 54)

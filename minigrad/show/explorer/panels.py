@@ -155,7 +155,8 @@ def paint_grad_cam(sheet: Sheet, view: View, area: Box) -> str:
     except ValueError as problem:
         sheet.write(area.left, area.top, str(problem), FAINT)
         return "Grad-CAM"
-    paint_over_input(sheet, view, area, view.probe.grad_cam(layer, view.target), "evidence")
+    heat = view.probe.grad_cam(layer, view.target)
+    paint_over_input(sheet, view, area, heat, "evidence" if heat.any() else "no evidence anywhere")
     return f"Grad-CAM at layer {layer.name} for {target_name(view)}"
 
 

@@ -14,8 +14,9 @@ from minigrad.graph import Array, Node, Stored, Variable, toposort
 from minigrad.nn import Module
 from minigrad.nn.calling import map_nodes
 from minigrad.nn.parameter import State
-from minigrad.ops.activations import AlongAxis
+from minigrad.ops.activations import AlongAxis, Sigmoid
 from minigrad.ops.effects import Identity, StopGradient, looking
+from minigrad.ops.reshaping import Reshaping
 from minigrad.show.explorer.attribution import class_activation, saliency_of
 from minigrad.show.explorer.gallery import as_examples
 from minigrad.show.explorer.layers import Layer, as_maps, find_layers, look_up, require_index
@@ -53,8 +54,12 @@ class Probe:
         self._saliency: dict[int, Array] = {}
 
     def run(self, output: Node, pictures: Array) -> None:
-        """Compute every value. The scores are taken from before a final softmax."""
-        scores = output.inputs[0] if isinstance(output.op, AlongAxis) else output
+        """Compute every value. The scores are taken from before a final softmax or sigmoid."""
+        last = output
+        while isinstance(last.op, Reshaping):
+            last = last.inputs[0]
+        scores = last.inputs[0] if isinstance(last.op, AlongAxis | Sigmoid) else output
+        self.ends_in_sigmoid = isinstance(last.op, Sigmoid)
         with looking():
             self.values = Executor(output).values({self.input: pictures})
         self.flow = depending_on(list(self.values), [self.input])
@@ -102,8 +107,8 @@ class Probe:
         return spatial[-1]
 
     def probabilities(self) -> Array:
-        """Return the softmax of the scores, or the sigmoid if there is only one."""
-        squash = ops.softmax if len(self.scores) > 1 else ops.sigmoid
+        """Return the softmax of the scores, or the sigmoid if each stands alone."""
+        squash = ops.sigmoid if self.ends_in_sigmoid or len(self.scores) == 1 else ops.softmax
         return self.compute([squash(self.scores)])[0]
 
     def target(self, target: int | None) -> int:
@@ -137,7 +142,10 @@ class Probe:
 def first_output(model: Module, examples: Node) -> Node:
     """Build a model's graph in evaluation mode, and return its output, or the first of several."""
     if not isinstance(model, Module):
-        raise TypeError(f"Expected a model, which is an nn.Module, but got {model!r:.60}.")
+        raise TypeError(
+            f"Expected an instance of minigrad's nn.Module, but got {model!r:.60}.\n"
+            "Rebuild a PyTorch model from minigrad's layers, and use load_state_dict."
+        )
     if not all(state.is_filled for state in model.named_state().values()):
         raise ValueError(
             "Some of this model's weights wait for their first input, and looking never changes "

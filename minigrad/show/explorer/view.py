@@ -11,7 +11,7 @@ from minigrad.data import as_digit
 from minigrad.graph import Array
 from minigrad.nn import Module
 from minigrad.show.explorer.fields import Unit, require_unit
-from minigrad.show.explorer.gallery import Gallery, Preprocess, as_picture
+from minigrad.show.explorer.gallery import Gallery, Preprocess, Statistics, as_picture
 from minigrad.show.explorer.layers import require_index
 from minigrad.show.explorer.probe import Probe
 from minigrad.show.explorer.search import find_peaks, strongest
@@ -35,9 +35,13 @@ class View:
         images: Any,
         classes: Sequence[object] | None = None,
         preprocess: Preprocess | None = None,
+        standardized_by: Statistics | None = None,
         **settings: Any,
     ) -> None:
-        self.model, self.gallery, self.preprocess = model, Gallery(images), preprocess
+        self.model, self.preprocess = model, preprocess
+        self.gallery = Gallery(images, standardized_by)
+        self.weights: dict[str, Array] = {}  # as they were when the model was last run
+        self._peaks: dict[str, Array] = {}
         self.off: dict[str, set[int]] = {}
         self.covers: list[tuple[int, int]] = []
         self.sample: int | None = 0
@@ -50,7 +54,6 @@ class View:
         self.target: int | None = None
         self.pixel: tuple[int, int] | None = None
         self.pointed: Unit | None = None  # what the pointer is over, if it is over a map
-        self._peaks: dict[str, Array] = {}
         self.change(**settings)
 
     def change(self, **settings: Any) -> None:
@@ -58,6 +61,8 @@ class View:
         if unknown := set(settings) - set(SETTINGS):
             raise TypeError(f"There is no setting {min(unknown)!r}. Use: {', '.join(SETTINGS)}.")
         self.pointed = None
+        if self.is_stale():
+            self.rerun()
         for name in (name for name in SETTINGS if name in settings):
             setattr(self, name, self.checked(name, settings[name]))
             if name == "sample":
@@ -89,6 +94,11 @@ class View:
         self.original, self.covers = picture, []
         self.rerun()
 
+    def is_stale(self) -> bool:
+        """Tell whether the model has been trained or loaded since it was last run here."""
+        now = self.model.named_state()
+        return not all(np.array_equal(now[name].data, self.weights.get(name, ())) for name in now)
+
     def load_photo(self, photo: Array) -> None:
         """Look at a photo, of shape (3, H, W) from 0 to 1."""
         self.load(self.gallery.adopt(photo, self.preprocess))
@@ -105,6 +115,9 @@ class View:
 
     def rerun(self) -> None:
         """Run the model with the covers laid on and the channels switched off."""
+        if self.is_stale():
+            self.weights, self._peaks = self.model.state_dict(), {}
+            self.untouched = Probe(self.model, self.original[None], self.gallery.shape)
         self.picture = self.original.copy()
         for row, column in self.covers:
             self.picture[:, *self.cover_around(row, column)] = self.gallery.blank()
@@ -178,14 +191,17 @@ class View:
         return self.channel, row, column
 
     def peaks(self) -> Array:
-        """Return the chosen channel's peak on each image. The set is only ever run once."""
+        """Return the chosen channel's peak on each image. One run serves every channel."""
         self._peaks = self._peaks or find_peaks(self.model, self.gallery)
         return self._peaks[self.layer][:, self.channel]
 
     def summary(self) -> str:
         """Say in words what the model makes of the picture, and what has been done to either."""
         best = self.probe.target(None)
-        text = f"The model says {self.classes[best]} ({self.probe.probabilities()[best]:.1%})."
+        name, shares = self.classes[best], self.probe.probabilities()
+        text = f"The model says {name} ({shares[best]:.1%})."
+        if len(shares) == 1:
+            text = f"The model gives {name} a probability of {shares[0]:.1%}."
         for layer, channels in self.off.items():
             text += f" Off in layer {layer}: {', '.join(map(str, sorted(channels)))}."
         return text + (f" Covers: {len(self.covers)}." if self.covers else "")
@@ -197,5 +213,5 @@ def class_names(model: Module, classes: Sequence[object] | None, count: int) -> 
         own = getattr(model, "classes", None)
         classes = own if isinstance(own, list | tuple) and len(own) == count else range(count)
     if len(classes) != count:
-        raise ValueError(f"The model scores {count} classes, but {len(classes)} were named.")
+        raise ValueError(f"classes needs one name for each output: {count}, not {len(classes)}.")
     return [str(name) for name in classes]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets
@@ -44,6 +44,13 @@ class Board(ipywidgets.VBox):  # type: ignore[misc]
         if isinstance(still, str):
             return bundle | {"image/svg+xml": still}
         return bundle | {"image/png": base64.b64encode(still).decode()}
+
+
+def button(label: str, action: Callable[[], object], width: int = 80) -> ipywidgets.Button:
+    """Return a button that calls `action`."""
+    made = ipywidgets.Button(description=label, layout={"width": f"{width}px"})
+    made.on_click(lambda _: action())
+    return made
 
 
 def close_parts(widget: ipywidgets.Widget) -> None:

@@ -17,7 +17,7 @@ from minigrad.graph import Array
 from minigrad.show.explorer.painting import WIDTH, paint
 from minigrad.show.explorer.panels import dimensions
 from minigrad.show.explorer.view import MODES, View
-from minigrad.show.widgets.base import Board
+from minigrad.show.widgets.base import Board, button
 from minigrad.show.widgets.canvas import Canvas
 from minigrad.show.widgets.pad import Pad
 from minigrad.show.widgets.upload import Upload
@@ -38,9 +38,9 @@ class Explorer(Board):
         self.pad.layout.display = "none"
         buttons = [
             self.upload,
-            button("Draw", self.toggle_pad),
-            button("Undo changes", lambda: self.attempt(view.restore)),
-            button("Save PNG", self.on_save),
+            button("Draw", self.toggle_pad, width=120),
+            button("Undo changes", lambda: self.attempt(self.undo), width=120),
+            button("Save PNG", self.on_save, width=120),
         ]
         first = [self.controls[name] for name in ("layer", "mode", "target", "shared_scale")]
         second = [self.controls[name] for name in ("channel", "off", "page", "by_activity")]
@@ -131,10 +131,17 @@ class Explorer(Board):
         self.attempt(lambda: self.view.load_photo(self.read(content)), f"{name}: ")
 
     def read(self, content: bytes) -> Array:
-        """Decode a photo no larger than it is needed. A user's `preprocess` gets all of it."""
+        """Decode a photo at the samples' size. A user's `preprocess` gets all of it."""
         gallery = self.view.gallery
-        size = None if self.view.preprocess else (2 * gallery.height, 2 * gallery.width)
+        size = None if self.view.preprocess else (gallery.height, gallery.width)
         return load_image(io.BytesIO(content), size)
+
+    def undo(self) -> None:
+        """Lift covers and switch channels on. With none of those, go back to the sample."""
+        if self.view.covers or self.view.off:
+            self.view.restore()
+        else:
+            self.view.change(sample=self.controls["sample"].value)
 
     def toggle_pad(self) -> None:
         """Bring out the drawing pad, or put it away."""
@@ -177,10 +184,3 @@ def make_controls(view: View) -> dict[str, Any]:
         "by_activity": tick("Most active first"),
         "sample": labelled(widgets.BoundedIntText, "Sample", 144, max=len(view.gallery) - 1),
     }
-
-
-def button(label: str, action: Callable[[], object]) -> Any:
-    """Make a button that calls `action`."""
-    made = widgets.Button(description=label, layout={"width": "120px"})
-    made.on_click(lambda _: action())
-    return made

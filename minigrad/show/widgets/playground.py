@@ -22,7 +22,7 @@ from minigrad.data import batches
 from minigrad.data.points import SHAPES, points
 from minigrad.executor import Executor
 from minigrad.ops import cross_entropy, softmax
-from minigrad.show.widgets.base import Board
+from minigrad.show.widgets.base import Board, button
 from minigrad.show.widgets.boundary import GRID, boundary_png
 from minigrad.train import TrainStep, evaluate, predict
 
@@ -200,10 +200,3 @@ def menu(label: str, options: Any, value: Any) -> ipywidgets.Dropdown:
         layout={"width": "240px"},
         style={"description_width": "100px"},
     )
-
-
-def button(label: str, action: Callable[[], None]) -> ipywidgets.Button:
-    """Return a button that calls `action`."""
-    made = ipywidgets.Button(description=label, layout={"width": "80px"})
-    made.on_click(lambda _: action())
-    return made

@@ -17,7 +17,7 @@ from minigrad.ops import ones_like
 from minigrad.ops.effects import looking
 from minigrad.show.diagram import Diagram
 from minigrad.show.drawing import brief, graph_diagram
-from minigrad.show.widgets.base import Board
+from minigrad.show.widgets.base import Board, button
 
 MOST_NODES = 60
 
@@ -153,11 +153,9 @@ class Stepper(Board):
 
         self.step = ipywidgets.IntSlider(step % count, max=count - 1, description="Step")
         self.wrong_order = ipywidgets.Checkbox(wrong_order, description="Wrong order", indent=False)
-        self.back = ipywidgets.Button(description="Back", layout={"width": "80px"})
-        self.next = ipywidgets.Button(description="Next", layout={"width": "80px"})
+        self.back = button("Back", lambda: self.move(-1))
+        self.next = button("Next", lambda: self.move(1))
         self.caption, self.picture = ipywidgets.HTML(), ipywidgets.HTML()
-        self.back.on_click(lambda _: self.move(-1))
-        self.next.on_click(lambda _: self.move(1))
         for control in (self.step, self.wrong_order):
             control.observe(self.redraw, "value")
         self.redraw()

@@ -325,8 +325,8 @@ def result_shape(op: Op, shapes: Sequence[Shape | None]) -> Shape | None:
 def calling_line() -> tuple[str, int]:
     """Return the file and line of the nearest caller outside the library."""
     frame = sys._getframe(2)
-    while frame.f_back and is_library(frame.f_globals.get("__name__")):
-        frame = frame.f_back
+    while is_library(frame.f_globals.get("__name__")) and (caller := frame.f_back):
+        frame = caller
     return frame.f_code.co_filename, frame.f_lineno
 
 

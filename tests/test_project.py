@@ -80,7 +80,9 @@ def run(*command, cwd, **settings):
     ],
 )
 def test_the_main_job_runs_from_a_clean_install_in_an_awkward_folder(source, tmp_path):
-    home, copy = tmp_path / "cours d'été 2", tmp_path / "source"
+    # conda's own Python can't start from a folder with an apostrophe in its name.
+    home = tmp_path / ("cours été 2" if source == "conda" else "cours d'été 2")
+    copy = tmp_path / "le dépôt"
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
         if (ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)

@@ -105,4 +105,4 @@ def run_on_arrays(
     map_nodes(outputs.append, result)
     arrays, updates = run_traced(PREDICTIONS, outputs, feeds)
     commit(updates)
-    return map_nodes(lambda _: arrays.pop(0), result)
+    return arrays[0] if isinstance(result, Node) else map_nodes(lambda _: arrays.pop(0), result)

@@ -133,9 +133,9 @@ def relu(record: Recorder, node: Node, x: Array) -> Array:
     order = memory_order(out)
     length = next(n for n in range(min(out.size, 4096), 0, -1) if out.size % n == 0)
     source, target = (
-        record.laid_out(a, order).transpose(order).reshape(-1, length) for a in (x, out)
+        record.laid_out(a, order).transpose(order).reshape(-1, length).squeeze() for a in (x, out)
     )
-    record.call(np.maximum, source, np.zeros(length, out.dtype), out=target)
+    record.call(np.maximum, source, np.zeros(target.shape[-1:], out.dtype), out=target)
     return out
 
 

@@ -90,7 +90,7 @@ class TrainStep:
     def fill_gradients(self, loss: Node, feeds: dict[Node, Array]) -> float:
         """Compute the loss, and give each parameter that it depends on its gradient."""
         for parameter in [*self.optimizer.parameters, *self.learners]:
-            parameter.grad = None
+            parameter.latest_grad = None
         randomness = rng.generator().bit_generator.state
         with np.errstate(all="ignore"):
             value, grads, updates = loss_and_gradients(self.programs, loss, feeds)

@@ -148,7 +148,7 @@ def evidence(verdict: Verdict, failure: Failure) -> list[str | list[Panel]]:
     if verdict.lines:
         parts.append([Panel("Your lines, innermost last", "\n".join(verdict.lines))])
     if verdict.given:
-        case = [f"{name} = {describe(value)}" for name, value in verdict.given.items()]
+        case = [f"{name} = {describe_given(value)}" for name, value in verdict.given.items()]
         parts.append([Panel("Given", "\n".join(case))])
     results = [("Expected", failure.expected), ("Yours", failure.actual)]
     if panels := [
@@ -158,6 +158,11 @@ def evidence(verdict: Verdict, failure: Failure) -> list[str | list[Panel]]:
     ]:
         parts.append(panels)
     return parts
+
+
+def describe_given(value: Any) -> str:
+    """Write an argument. The formula of a leaf is a bare name, which wouldn't show what it is."""
+    return repr(value) if isinstance(value, Node) and not value.inputs else describe(value)
 
 
 def picture_of(value: Any, as_image: bool) -> str:

@@ -42,6 +42,11 @@ def exercises() -> Iterator[Exercise]:
 
 def find(id: str, likely: Chapter | None = None) -> Exercise:
     """Return the exercise with this id, looking in the `likely` chapter before loading others."""
+    if not isinstance(id, str):
+        raise TypeError(
+            'Name the exercise in quotes, as in @course.exercise("toposort") or '
+            'course.hint("toposort").'
+        )
     for candidates in (likely.exercises if likely else [], exercises()):
         for exercise in candidates:
             if exercise.id == id:

@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from typing import Any
+from weakref import WeakSet
 
 from minigrad.course.exercises import Exercise
+from minigrad.nn import Module, Parameter
 from minigrad.replaceable import Function, is_replaced
 from minigrad.train import TrainStep
 
-# The answers that have run in this kernel, and for each the latest training that it ran in.
+# The answers that have passed, by id.
+answers: dict[str, Function] = {}
+# The answers that have run in this notebook, and those of them that training has used.
 has_run: set[str] = set()
-latest_training: dict[str, int] = {}
+has_trained: set[str] = set()
+# An answer such as `lenet` is over before training begins, so we follow the weights that it made.
+weights_made: defaultdict[str, WeakSet[Parameter]] = defaultdict(WeakSet)
 
 
 def install(exercise: Exercise, answer: Function) -> None:
-    """Run `answer` in place of the reference, unless the exercise is a study."""
-    if exercise.slot is None:
-        return
-    id = exercise.id
+    """Run `answer` in place of the reference. A study's runs only where the notebook calls it."""
+    uninstall(exercise)
+    answers[exercise.id] = watch(exercise.id, answer)
+    if exercise.slot is not None:
+        exercise.slot.fill(answers[exercise.id])
+
+
+def watch(id: str, answer: Function) -> Function:
+    """Wrap an answer, to note when it runs and to name it in any error that passes through."""
     note = (
         f"This error passed through your answer to {id!r}. To rule that answer out, "
         f"run course.reset({id!r}), which goes back to the reference."
@@ -28,22 +40,26 @@ def install(exercise: Exercise, answer: Function) -> None:
     def watched(*args: Any, **kwargs: Any) -> Any:
         has_run.add(id)
         if TrainStep.running:
-            latest_training[id] = TrainStep.running
+            has_trained.add(id)
         try:
-            return answer(*args, **kwargs)
+            result = answer(*args, **kwargs)
         except Exception as error:
             if note not in getattr(error, "__notes__", []):
                 error.add_note(note)
             raise
+        if isinstance(result, Module):
+            weights_made[id].update(result.parameters())
+        return result
 
-    uninstall(exercise)
-    exercise.slot.fill(watched)
+    return watched
 
 
 def uninstall(exercise: Exercise) -> None:
     """Go back to the reference."""
+    answers.pop(exercise.id, None)
     has_run.discard(exercise.id)
-    latest_training.pop(exercise.id, None)
+    has_trained.discard(exercise.id)
+    weights_made.pop(exercise.id, None)
     if exercise.slot is not None:
         exercise.slot.fill(exercise.slot.original)
 
@@ -53,6 +69,29 @@ def is_installed(exercise: Exercise) -> bool:
     return exercise.slot is not None and is_replaced(exercise.target)
 
 
-def used_in_last_training() -> set[str]:
-    """Return the answers that ran in this kernel's latest training."""
-    return {id for id, number in latest_training.items() if number == TrainStep.latest}
+def is_yours(exercise: Exercise) -> bool:
+    """Tell whether an answer runs for this exercise, be it in the library or as a study."""
+    return exercise.id in answers if exercise.slot is None else is_installed(exercise)
+
+
+def stand_in(exercise: Exercise) -> Function:
+    """Return a function that always runs the answer if there is one, and else the reference."""
+    if exercise.slot is not None:
+        return exercise.target
+
+    def current() -> Function:
+        return answers.get(exercise.id, exercise.target)
+
+    @functools.wraps(current())
+    def study(*args: Any, **kwargs: Any) -> Any:
+        return current()(*args, **kwargs)
+
+    return study
+
+
+def used_in_training() -> set[str]:
+    """Return the answers that have run during training, or made a model that was then trained."""
+    for id, weights in weights_made.items():
+        if any(weight.latest_grad is not None for weight in weights):
+            has_trained.add(id)
+    return set(has_trained)

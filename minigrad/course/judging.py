@@ -8,17 +8,24 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
+from traceback import FrameSummary
 from typing import Any, Literal
 
 import numpy as np
 
-from minigrad import rng
+from minigrad import replaceable, rng
 from minigrad.course.exercises import Exercise
 from minigrad.course.trial import Failure, Trial
 from minigrad.ops.effects import is_quiet
 from minigrad.replaceable import SLOTS, Function, replacing
 
 Status = Literal["passed", "wrong", "open", "interrupted"]
+
+CIRCULAR = (
+    "your answer asks minigrad to do this very job. But your answer is now the part of minigrad "
+    "that does it, so the call comes straight back to you, without end. Write the steps out."
+)
 
 
 @dataclass
@@ -90,6 +97,7 @@ def crashed(trial: Trial, error: BaseException) -> Verdict:
     ):
         return Verdict(trial.exercise, "open")
     status: Status = "wrong"
+    diagnosis = ""
     if isinstance(error, KeyboardInterrupt):
         status, problem = (
             "interrupted",
@@ -97,6 +105,7 @@ def crashed(trial: Trial, error: BaseException) -> Verdict:
         )
     elif isinstance(error, RecursionError):
         problem = "Your function went deeper than Python's limit on recursion."
+        diagnosis = CIRCULAR if comes_back_through_library(frames, own) else ""
     else:
         subject = (
             "Your function"
@@ -105,4 +114,12 @@ def crashed(trial: Trial, error: BaseException) -> Verdict:
         )
         problem = f"{subject} raised {traceback.format_exception_only(error)[0].strip()[:600]}"
     lines = list(dict.fromkeys(f"in {frame.name}:  {frame.line}" for frame in own if frame.line))
-    return Verdict(trial.exercise, status, Failure(problem), trial.given, trial.calls, lines[-6:])
+    return Verdict(
+        trial.exercise, status, Failure(problem), trial.given, trial.calls, lines[-6:], diagnosis
+    )
+
+
+def comes_back_through_library(frames: list[FrameSummary], own: list[FrameSummary]) -> bool:
+    """Tell whether the library called an answer again and again, each time from inside the last."""
+    files = [frame.filename for frame in frames]
+    return bool(own) and list(pairwise(files)).count((replaceable.__file__, own[0].filename)) > 1

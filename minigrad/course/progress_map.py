@@ -1,4 +1,4 @@
-"""The map of the framework: whose code runs where, and which of it the last training used."""
+"""The map of the framework: whose code runs where, and which of it training has used."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from minigrad.course.exercises import Exercise
 
 # From the furthest along to the least: the mark in plain text, and what it means.
 STATES = {
-    "trained": ("[T]", "yours, and used in the last training"),
+    "trained": ("[T]", "yours, and used in training"),
     "ran": ("[r]", "yours, and has run in this notebook"),
-    "installed": ("[i]", "yours, installed but not called yet"),
+    "installed": ("[i]", "yours, and ready to run"),
     "passed": ("[x]", "passed and saved"),
-    "open": ("[ ]", "open: the reference runs"),
+    "open": ("[ ]", "not passed yet: minigrad runs its own code"),
 }
 LOOKS = {
     "trained": f"background:#1f7a45;color:white;border:1px solid {COLORS['passed']}",
@@ -25,10 +25,11 @@ LOOKS = {
     "passed": f"border:1px dashed {COLORS['passed']}",
     "open": "border:1px solid #8884;opacity:.6",
 }
-FOOTNOTE = (
-    "A study is used in its own chapter only. Training and model(array) run on prepared plans, "
-    "which have an evaluation loop of their own: yours serves Executor."
-)
+# Each of these is shown once its exercise has been passed.
+FOOTNOTES = {
+    "evaluate": "Your evaluate is the loop of mg.Executor. The steps of mg.fit run on a faster "
+    "loop, which chapter 13 explains."
+}
 
 
 @dataclass(repr=False)
@@ -36,25 +37,32 @@ class Progress:
     """The state of every exercise, by id: one of the keys of `STATES`. It displays as a map."""
 
     states: dict[str, str]
+    notebook: str  # where the training took place, in words
 
     @staticmethod
-    def of(**ids_by_state: Set[str]) -> Progress:
+    def of(notebook: str, **ids_by_state: Set[str]) -> Progress:
         """Give each exercise the furthest state whose set of ids holds it."""
-        return Progress({
+        states = {
             exercise.id: next((s for s in STATES if exercise.id in ids_by_state.get(s, ())), "open")
             for exercise in catalog.exercises()
-        })  # fmt: skip
+        }
+        return Progress(states, notebook)
 
     def headline(self) -> str:
         """Count the answers."""
         states = list(self.states.values())
         line = f"You have passed {len(states) - states.count('open')} of {len(states)} exercises."
-        used = states.count("trained")
-        return line + (f" The last training used {used} of your answers." if used else "")
+        if used := states.count("trained"):
+            line += f" In {self.notebook}, training used {used} of your answers."
+        return line
 
     def shown_states(self) -> list[str]:
         """Return the states that the legend has to explain."""
         return [state for state in STATES if state in self.states.values()]
+
+    def footnotes(self) -> list[str]:
+        """Return the footnotes that this student is far enough along to need."""
+        return [note for id, note in FOOTNOTES.items() if self.states[id] != "open"]
 
     def __repr__(self) -> str:
         lines = [self.headline()]
@@ -64,9 +72,8 @@ class Progress:
             for exercise in chapter.exercises if is_begun else []:
                 mark = STATES[self.states[exercise.id]][0]
                 lines.append(f"     {mark} {exercise.id:28} {place_of(exercise)}")
-        return "\n".join(
-            [*lines, "", *(" ".join(STATES[s]) for s in self.shown_states()), FOOTNOTE]
-        )
+        legend = [" ".join(STATES[state]) for state in self.shown_states()]
+        return "\n".join([*lines, "", *legend, *self.footnotes()])
 
     def _repr_html_(self) -> str:
         rows = [
@@ -80,13 +87,16 @@ class Progress:
         return (
             f'<div class="minigrad-progress"><b>{self.headline()}</b>'
             f'<div style="margin:6px 0 10px">{legend}</div>'
-            f'{"".join(rows)}<div style="opacity:.75;margin-top:8px">{FOOTNOTE}</div></div>'
+            f"{''.join(rows)}"
+            f'<div style="opacity:.75;margin-top:8px">{" ".join(self.footnotes())}</div></div>'
         )
 
 
 def place_of(exercise: Exercise) -> str:
     """Say where in the framework an exercise runs."""
-    return "a study" if exercise.kind == "study" else f"{exercise.home} ({exercise.kind})"
+    return (
+        "a study, for this chapter only" if exercise.slot is None else f"minigrad.{exercise.home}"
+    )
 
 
 def chip(label: str, state: str, tip: str) -> str:

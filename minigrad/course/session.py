@@ -28,8 +28,12 @@ class Session:
     chapter: Chapter | None = None
     store: Store = field(default_factory=Store)
     solutions: bool = True
-    passed: set[str] = field(default_factory=set)
     hints_seen: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def passed(self) -> set[str]:
+        """The exercises that have a passing answer in this kernel."""
+        return set(installing.answers)
 
 
 session = Session()
@@ -39,11 +43,7 @@ def start(chapter: str, solutions: bool = True) -> None:
     """Begin a chapter: install the saved answers of earlier ones, and say whose code is running."""
     current = catalog.chapter(chapter)
     session.chapter, session.store, session.solutions = current, Store(), solutions
-    saved, running = session.store.ids(), 0
-    for name in catalog.chapter_names() if saved else []:
-        for earlier in catalog.chapter(name).exercises if name < current.name else []:
-            if earlier.id in saved and earlier.slot is not None:
-                running += restore(earlier)
+    running = sum(restore(earlier) for earlier in saved_before(current))
     if shell := notebook_shell():
         shell.events.register("post_run_cell", record_training)
     whose = (
@@ -52,6 +52,15 @@ def start(chapter: str, solutions: bool = True) -> None:
         else "its own code"
     )
     print(f"Chapter {current.number}, {current.title}. minigrad is running {whose}.")
+
+
+def saved_before(chapter: Chapter) -> list[Exercise]:
+    """Return the exercises of earlier chapters that have a saved answer to install."""
+    saved = session.store.ids()
+    if not saved:
+        return []
+    earlier = [catalog.chapter(name) for name in catalog.chapter_names() if name < chapter.name]
+    return [e for each in earlier for e in each.exercises if e.id in saved and e.slot is not None]
 
 
 def restore(exercise: Exercise) -> bool:
@@ -69,9 +78,9 @@ def restore(exercise: Exercise) -> bool:
     if verdict.status != "passed":
         installing.uninstall(exercise)
         problem = verdict.failure.problem if verdict.failure else "It is unfinished."
-        where = f"It is kept as `{store.set_aside(id)}`, and the reference runs in its place."
-        again = f"To try again, run its cell in {exercise.chapter.name}."
-        Card(f"Your saved answer to {id} no longer passes", [problem, f"{where} {again}"]).show()
+        again = f"The reference runs until you pass it again, in chapter {exercise.chapter.number}."
+        heading = f"Your saved answer to {id} no longer passes"
+        Card(heading, [problem, again, *set_aside(exercise)]).show()
         return False
     if not known:
         store.note_pass(id, program)
@@ -85,8 +94,6 @@ def exercise(id: str) -> Callable[[Function], Function]:
     A passing answer is installed and saved. The decorator returns whatever is running now: the
     answer, or else the reference.
     """
-    if callable(id):
-        raise TypeError('Name the exercise, as in @course.exercise("toposort").')
     found = catalog.find(id, session.chapter)
 
     def decorate(answer: Function) -> Function:
@@ -101,7 +108,7 @@ def exercise(id: str) -> Callable[[Function], Function]:
         else:
             verdict = judge(found, answer)
         verdict_card(verdict, settle(verdict, answer, program)).show()
-        return answer if found.slot is None and verdict.status == "passed" else found.target
+        return installing.stand_in(found)
 
     return decorate
 
@@ -120,26 +127,32 @@ def refusal(exercise: Exercise, problem: str) -> Verdict:
 
 def settle(verdict: Verdict, answer: Function, program: str | None) -> list[str]:
     """Bring the library and the saved answers into line with a verdict. Return any notices."""
-    exercise, store = verdict.exercise, session.store
+    exercise = verdict.exercise
     if verdict.status == "passed":
-        session.passed.add(exercise.id)
         installing.install(exercise, answer)
-    else:
-        session.passed.discard(exercise.id)
-        installing.uninstall(exercise)
+        return save(exercise, program)
+    installing.uninstall(exercise)
+    return set_aside(exercise) if verdict.status == "wrong" else []
+
+
+def save(exercise: Exercise, program: str | None) -> list[str]:
+    """Keep a passing answer for later chapters. Return any notices."""
+    if program is None:
+        return ["It is not saved for later chapters: define it at the top level of a cell."]
     try:
-        if verdict.status == "passed" and program is None:
-            return ["It is not saved for later chapters: define it at the top level of a cell."]
-        if verdict.status == "passed" and program is not None:
-            store.save(exercise, program)
-        elif verdict.status == "wrong" and (path := store.set_aside(exercise.id)):
-            kept = path.relative_to(store.folder.parent)
-            return [f"Your earlier answer, which passed, is kept as `{kept}`."]
+        session.store.save(exercise, program)
     except OSError as error:
-        return [
-            f"Your saved answers could not be updated, so later chapters won't see this: {error}"
-        ]
+        return [f"It could not be saved, so later chapters won't see it: {error}"]
     return []
+
+
+def set_aside(exercise: Exercise) -> list[str]:
+    """Move any saved answer out of the way of later chapters. Return any notices."""
+    try:
+        path = session.store.set_aside(exercise.id)
+    except OSError as error:
+        return [f"Your saved answer could not be moved, so later chapters will find it: {error}"]
+    return [f"The answer that you had saved is kept as `{path}`."] if path else []
 
 
 def hint(id: str) -> None:
@@ -170,53 +183,39 @@ def reset(id: str) -> None:
     """Go back to the reference for one exercise. A saved answer is set aside, not deleted."""
     found = catalog.find(id, session.chapter)
     installing.uninstall(found)
-    session.passed.discard(id)
-    kept = session.store.set_aside(id)
-    print(
-        f"The reference is running for {id}. "
-        f"To bring your answer back, run its cell in {found.chapter.name}."
-    )
-    if kept:
-        print(f"The saved copy is now {kept}.")
+    again = f"To bring your answer back, run its cell in chapter {found.chapter.number}."
+    Card(f"The reference is running for {id}", [again, *set_aside(found)]).show()
 
 
 def whose(*ids: str) -> str:
     """Say whether a demonstration runs on the student's answers to these exercises."""
-    exercises = [catalog.find(id, session.chapter) for id in ids]
-    yours = [
-        e.id
-        for e in exercises
-        if installing.is_installed(e) or (e.slot is None and e.id in session.passed)
-    ]
+    yours = [id for id in ids if installing.is_yours(catalog.find(id, session.chapter))]
     others = [id for id in ids if id not in yours]
-    parts = [f"your {', '.join(yours)}"] * bool(yours) + [
-        f"the reference {', '.join(others)}"
-    ] * bool(others)
+    owners = {"your": yours, "the reference": others}
+    parts = [f"{owner} {', '.join(names)}" for owner, names in owners.items() if names]
     return f"Running on {' and '.join(parts)}."
 
 
 def progress() -> Progress:
-    """Map the framework: whose code runs where, and which of it the last training used."""
-    installed = {
-        exercise.id for exercise in catalog.exercises() if installing.is_installed(exercise)
-    }
-    saved = saved_progress(session.store)
-    trained = {id for id, state in saved.states.items() if state == "trained"}
+    """Map the framework: whose code runs where, and which of it training has used here."""
     return Progress.of(
-        trained=installing.used_in_last_training() if TrainStep.latest else trained,
+        "this notebook",
+        trained=installing.used_in_training(),
         ran=installing.has_run,
-        installed=installed,
-        passed=session.passed | session.store.ids(),
+        installed=session.passed,
+        passed=session.store.ids(),
     )
 
 
 def saved_progress(store: Store) -> Progress:
     """Map the work in a folder of saved answers, without running any of it."""
-    return Progress.of(trained=store.ids() & set(store.notes("training")), passed=store.ids())
+    saved = store.ids()
+    trained = saved & set(store.notes("training"))
+    return Progress.of("the last notebook that trained a model", trained=trained, passed=saved)
 
 
 def record_training(_: object = None) -> None:
-    """After each cell, note which answers the last training used, for other kernels to show."""
-    used = dict.fromkeys(sorted(installing.used_in_last_training()), True)
+    """After each cell, note which answers training has used, for `minigrad progress` to show."""
+    used = dict.fromkeys(sorted(installing.used_in_training()), True)
     if TrainStep.latest and used != session.store.notes("training"):
         session.store.write_notes("training", used)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import itertools
@@ -42,13 +43,13 @@ class Store:
         self.note_pass(exercise.id, text)
 
     def set_aside(self, id: str) -> Path | None:
-        """Move a saved answer to where it won't be loaded, and return its new path."""
+        """Move a saved answer to where it won't be loaded. Return its path from the notebooks."""
         if not self.path(id).exists():
             return None
         names = (self.folder / "set_aside" / f"{id}_{n}.py" for n in itertools.count(1))
         target = next(path for path in names if not path.exists())
         target.parent.mkdir(exist_ok=True)
-        return self.path(id).replace(target)
+        return self.path(id).replace(target).relative_to(self.folder.parent)
 
     def has_passed(self, id: str, text: str) -> bool:
         """Tell whether this text has passed under this library, and needs no new check."""
@@ -66,8 +67,9 @@ class Store:
             return {}
 
     def write_notes(self, name: str, notes: dict[str, Any]) -> None:
-        """Write one of the folder's records."""
-        write_atomically(self.folder / f".{name}.json", json.dumps(notes, indent=1).encode())
+        """Write one of the folder's records. None is worth an error if the folder is read-only."""
+        with contextlib.suppress(OSError):
+            write_atomically(self.folder / f".{name}.json", json.dumps(notes, indent=1).encode())
 
 
 def stamp(text: str) -> str:

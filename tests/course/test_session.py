@@ -11,7 +11,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import course
-from minigrad.course import catalog, installing, session, sources
+from minigrad.course import catalog, installing, session, sources, store
 from minigrad.replaceable import SLOTS, is_replaced
 
 RIGHT = """@course.exercise("accuracy")
@@ -26,6 +26,8 @@ CELLS = itertools.count()
 def run(capsys, monkeypatch, tmp_path):
     """Return a function that runs a cell and returns what it printed."""
     monkeypatch.setattr(session, "session", session.Session())
+    for exercise in catalog.exercises():
+        installing.uninstall(exercise)
     namespace = {"course": course, "np": np, "mg": mg}
 
     def run(cell):
@@ -88,7 +90,7 @@ def test_a_stub_is_neutral_and_leaves_a_saved_answer_alone(run, tmp_path):
         ("raise KeyboardInterrupt", "interrupted"),
         ("raise SystemExit(1)", "SystemExit"),
         ("return 1 / 0", "in accuracy:  return 1 / 0"),
-        ("return mg.accuracy(scores, labels)", "recursion"),
+        ("return mg.accuracy(scores, labels)", "comes straight back to you"),
         ("return mg.accuracy.__wrapped__(scores, labels)", "library's own solution"),
         ("return type('Any', (float,), {'__eq__': lambda a, b: True})()", "equal to anything"),
         ("return 0.75", "wrong value"),
@@ -156,15 +158,88 @@ def test_an_answer_saved_in_format_1_opens(run, tmp_path):
     assert "1 of your earlier answers" in new_kernel(run)
 
 
-def test_progress_tells_what_ran_and_what_the_last_training_used(run):
+def test_an_answer_that_comes_back_to_itself_through_the_library_is_told_so(run):
+    cell = '@course.exercise("gradient_list")\ndef gradient_list(output, sources, seed):\n    '
+    card = run(cell + "return mg.gradients(output, sources, seed=seed)")
+    assert "comes straight back to you" in card and "seed = <Variable seed" in card
+    card = run(cell + "return gradient_list(output, sources, seed)")
+    assert "limit on recursion" in card and "comes straight back to you" not in card
+
+
+def test_progress_tells_what_ran_and_what_training_used(run):
     for id in ["accuracy", "statement", "evaluate", "toposort", "polynomial"]:
         run(sources.solved(catalog.find(id)))
     str(mg.Variable("x") + 1)
     mg.fit(mg.nn.Linear(2, 2), np.eye(2), [0, 1], progress=False)
     states = course.progress().states
     assert [states[id] for id in ["toposort", "statement", "evaluate", "polynomial", "needed"]] == [
-        "trained", "ran", "installed", "passed", "open",
+        "trained", "ran", "installed", "installed", "open",
     ]  # fmt: skip
+    new_kernel(run)
+    assert course.progress().states["toposort"] == "passed"
+
+
+def test_a_study_that_made_the_trained_model_counts_too(run):
+    run(sources.solved(catalog.find("my_network")))
+    run("mg.fit(my_network(1, 8, 2), np.ones((2, 1, 8, 8)), [0, 1], progress=False)")
+    assert course.progress().states["my_network"] == "trained"
+
+
+def test_reset_takes_a_study_back_to_the_reference(run):
+    run(
+        '@course.exercise("central_difference")\ndef central_difference(f, x, h):\n'
+        "    print('mine')\n    return (f(x + h) - f(x - h)) / (2 * h)"
+    )
+    assert run("central_difference(abs, 1, 0.5)") == "mine\n"
+    run('course.reset("central_difference")')
+    assert run("print(central_difference(abs, 1, 0.5))") == "1.0\n"
+
+
+def test_an_answer_that_made_a_model_counts_once_that_model_is_trained(run):
+    run(sources.solved(catalog.find("lenet")))
+    model = mg.models.lenet()
+    mg.fit(mg.nn.Linear(2, 2), np.eye(2), [0, 1], progress=False)
+    assert course.progress().states["lenet"] == "ran"
+    mg.fit(model, np.ones((2, 1, 28, 28)), [0, 1], progress=False)
+    session.record_training()
+    assert "In this notebook, training used 1 of your answers" in repr(course.progress())
+    assert session.saved_progress(store.Store()).states["lenet"] == "trained"
+    run(sources.solved(catalog.find("lenet")))
+    assert course.progress().states["lenet"] == "installed"
+
+
+def test_training_again_on_the_same_plan_still_counts_the_answers_that_built_it(run):
+    run(sources.solved(catalog.find("backpropagate")))
+    model = mg.nn.Linear(2, 2)
+    for _ in range(2):
+        mg.fit(model, np.eye(2), [0, 1], progress=False)
+        assert course.progress().states["backpropagate"] == "trained"
+
+
+def test_the_map_speaks_of_the_evaluation_loop_only_once_it_is_written(run):
+    run(RIGHT)
+    assert "Executor" not in repr(course.progress()) + course.progress()._repr_html_()
+    run(sources.solved(catalog.find("evaluate")))
+    assert "Executor" in repr(course.progress()) and "Executor" in course.progress()._repr_html_()
+
+
+def test_a_read_only_folder_stops_nothing(run, tmp_path, monkeypatch):
+    def refuse(*args):
+        raise PermissionError("read-only")
+
+    run(RIGHT)
+    run(sources.solved(catalog.find("as_node")))
+    (tmp_path / "answers" / ".passed.json").unlink()
+    (tmp_path / "answers" / "as_node.py").write_text("(", encoding="utf-8")
+    monkeypatch.setattr(store, "write_atomically", refuse)
+    monkeypatch.setattr(Path, "replace", refuse)
+    opening = new_kernel(run, "02_executor")
+    assert "as_node no longer passes" in opening and "1 of your earlier answers" in opening
+    mg.fit(mg.nn.Linear(2, 2), np.eye(2), [0, 1], validation=0.5, progress=False)
+    session.record_training()
+    assert course.progress().states["accuracy"] == "trained"
+    assert "could not be moved" in run('course.reset("accuracy")') and not is_replaced(mg.accuracy)
+    assert "could not be saved" in run(RIGHT) and is_replaced(mg.accuracy)
 
 
 def test_hints_come_one_at_a_time_and_solutions_can_be_turned_off(run):
@@ -174,3 +249,5 @@ def test_hints_come_one_at_a_time_and_solutions_can_be_turned_off(run):
     assert "argmax" not in run('course.solution("accuracy")')
     with pytest.raises(LookupError, match="Did you mean 'accuracy'"):
         course.hint("acuracy")
+    with pytest.raises(TypeError, match="in quotes"):
+        course.hint(mg.accuracy)

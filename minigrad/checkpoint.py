@@ -41,7 +41,10 @@ def save(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> N
 
 
 def load(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> None:
-    """Load a checkpoint. If anything is wrong with it, neither model nor optimiser changes."""
+    """Load a checkpoint, or weights in a safetensors file from another library.
+
+    If anything is wrong with the file, neither model nor optimiser changes.
+    """
     try:
         arrays, metadata = read(Path(path))
         weights = {name: a for name, a in arrays.items() if not name.startswith(OPTIMIZER)}
@@ -61,7 +64,7 @@ def load(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> N
 
 
 def read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
-    """Return a checkpoint's arrays and metadata, once the file is known to be ours and whole."""
+    """Return a checkpoint's arrays and metadata, once the file is known to be whole."""
     from safetensors import SafetensorError, safe_open
 
     with path.open("rb") as raw:
@@ -69,31 +72,25 @@ def read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            check_format(metadata.get("minigrad_format"))
+            if (version := metadata.get("minigrad_format", FORMAT)) != FORMAT:
+                raise ValueError(
+                    f"It has format {version}, and this minigrad reads {FORMAT}: upgrade minigrad."
+                )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, TypeError) as error:
+    except TypeError as error:
+        raise ValueError(
+            f"It holds a type that NumPy lacks ({error}): save it as float32."
+        ) from None
+    except SafetensorError as error:
         if start == b"PK" or start[:1] == b"\x80":
             raise ValueError(
                 "It is a zip archive or a pickle, as torch.save and np.savez write, and minigrad "
                 "never unpickles. Open it with its own library, and use model.load_state_dict."
             ) from None
         raise ValueError(f"It is damaged, or is not a safetensors file ({error}).") from None
-    if metadata.get("sha256") != checksum(arrays):
+    if "minigrad_format" in metadata and metadata.get("sha256") != checksum(arrays):
         raise ValueError("It is damaged: its contents don't match its checksum.")
     return arrays, metadata
-
-
-def check_format(version: str | None) -> None:
-    """Refuse a file that another program, or a later minigrad, wrote."""
-    if version is None:
-        raise ValueError(
-            "It is a safetensors file, but mg.save didn't write it. To take its weights, use "
-            "model.load_state_dict(safetensors.numpy.load_file(path))."
-        )
-    if version != FORMAT:
-        raise ValueError(
-            f"It has format {version}, and this minigrad reads {FORMAT}: upgrade minigrad."
-        )
 
 
 def checksum(arrays: Mapping[str, Array]) -> str:

@@ -218,10 +218,11 @@ class Node:
     def reshape(self) -> NoReturn:
         raise AttributeError(
             "A node has no methods like an array's. Use the function of the same name: "
-            "mg.reshape(node, shape), mg.sum(node), and so on."
+            "mg.reshape(node, shape), mg.sum(node), and so on.\n"
+            "Its sizes are in node.shape, and mg.flatten(node) makes each example one row."
         )
 
-    flatten = max = mean = sum = transpose = var = view = reshape
+    flatten = max = mean = size = sum = transpose = var = view = reshape
 
     def __repr__(self) -> str:
         shape = "" if self.shape is None else f", shape {self.shape}"

@@ -64,7 +64,7 @@ DAMAGE = {
     "or is not a": lambda data: b"<html>Not found</html>",
     "checksum": lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
     "never unpickles": lambda data: pickle.dumps({"weight": 1}),
-    "didn't write it": lambda data: safetensors.numpy.save({"weight": np.ones(1)}),
+    "no optimiser": lambda data: safetensors.numpy.save({"weight": np.ones(1)}),
     "upgrade": lambda data: data.replace(b'"minigrad_format":"1"', b'"minigrad_format":"9"'),
 }
 
@@ -101,3 +101,14 @@ def test_a_save_that_is_cut_short_leaves_the_old_file_whole(path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         mg.save(path, trainer(1).model)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_another_librarys_safetensors_file_loads(tmp_path):
+    model, path = mg.nn.Linear(2, 1), tmp_path / "theirs.safetensors"
+    weights = {"weight": np.array([[1, 2]], np.float16), "bias": np.array([3.0])}
+    safetensors.numpy.save_file(weights, path, {"format": "pt"})
+    mg.load(path, model)
+    assert model([[10.0, 100.0]]).tolist() == [[213]]
+    path.write_bytes(path.read_bytes().replace(b'"F16",', b'"BF16",').replace(b'"pt"', b'"p"'))
+    with pytest.raises(ValueError, match="save it as float32"):
+        mg.load(path, model)

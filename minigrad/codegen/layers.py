@@ -12,8 +12,8 @@ from minigrad.codegen.layout import REQUIRED, Setting
 # PyTorch has each of these under the same name, with the same arguments.
 SHARED_LAYERS: tuple[type[nn.Module], ...] = (
     nn.AdaptiveAvgPool2d, nn.AvgPool2d, nn.BatchNorm1d, nn.BatchNorm2d, nn.Conv2d, nn.Dropout,
-    nn.Embedding, nn.Flatten, nn.LayerNorm, nn.Linear, nn.MaxPool2d, nn.ReLU, nn.Sigmoid,
-    nn.Softmax, nn.Tanh,
+    nn.Dropout2d, nn.Embedding, nn.Flatten, nn.LayerNorm, nn.LeakyReLU, nn.Linear, nn.LogSoftmax,
+    nn.MaxPool2d, nn.ReLU, nn.Sigmoid, nn.Softmax, nn.Tanh,
 )  # fmt: skip
 LAYERS: tuple[type[nn.Module], ...] = (*SHARED_LAYERS, nn.Input2d, nn.Standardize)
 PAIRS = ("kernel_size", "stride", "padding", "dilation", "output_size")
@@ -27,7 +27,7 @@ def layer_type(module: Any) -> type[nn.Module] | None:
 
 def has_modes(module: Any) -> bool:
     """Tell whether `module` is a layer of the library to which `training` makes a difference."""
-    return layer_type(module) in (nn.Dropout, nn.BatchNorm1d, nn.BatchNorm2d)
+    return layer_type(module) in (nn.Dropout, nn.Dropout2d, nn.BatchNorm1d, nn.BatchNorm2d)
 
 
 @functools.cache
@@ -48,7 +48,7 @@ def layer_settings(layer: Any, kind: type) -> list[Setting]:
         values["stride"] = None
     if kind is nn.LayerNorm and not layer.elementwise_affine:
         values["bias"] = True
-    if kind is nn.Softmax:  # PyTorch's default is another
+    if issubclass(kind, nn.Softmax):  # PyTorch's default is another
         defaults = {"dim": None}
     return [Setting(name, values[name], default) for name, default in defaults.items()]
 

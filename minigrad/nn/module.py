@@ -223,7 +223,7 @@ class Module:
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> None:
         """Copy arrays into the model, or change nothing and say what doesn't fit.
 
-        With `strict=False`, names that only one side has are passed over.
+        With `strict=False`, names that only one side has are passed over, unless all are such.
         """
         slots = self.named_state()
         for name, array in matching_arrays(slots, state_dict, strict).items():

@@ -36,6 +36,17 @@ class ReLU(Plain):
         return ops.relu(x)
 
 
+class LeakyReLU(Plain):
+    """Like `ReLU`, but negative elements are scaled by `negative_slope` instead of becoming 0."""
+
+    def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
+        super().__init__()
+        self.negative_slope = negative_slope
+
+    def forward(self, x: Node) -> Node:
+        return ops.where(x > 0, x, self.negative_slope * x)
+
+
 class Tanh(Plain):
     """`tanh` as a layer."""
 
@@ -59,6 +70,13 @@ class Softmax(Plain):
 
     def forward(self, x: Node) -> Node:
         return ops.softmax(x, self.dim)
+
+
+class LogSoftmax(Softmax):
+    """`log_softmax` along the axis `dim`, as a layer."""
+
+    def forward(self, x: Node) -> Node:
+        return ops.log_softmax(x, self.dim)
 
 
 class Flatten(Plain):
@@ -133,6 +151,13 @@ class Dropout(Plain):
         if not self.training or self.p == 0:
             return x
         return x * 0 if self.p == 1 else dropout(x, self.p)
+
+
+class Dropout2d(Dropout):
+    """Dropout of whole channels of (N, C, H, W) images."""
+
+    def forward(self, x: Node) -> Node:
+        return x * super().forward(ops.ones_like(x[:, :, :1, :1])) if self.training else x
 
 
 @replaceable

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from minigrad.graph import Array, as_array
 from minigrad.nn.parameter import State
 from minigrad.replaceable import replaceable
@@ -76,12 +74,12 @@ def advice(slots: Mapping[str, State], saved: Mapping[str, Any]) -> str:
 
 
 def read_arrays(saved: Mapping[str, Any], names: list[str]) -> tuple[dict[str, Array], list[str]]:
-    """Return a copy of each named array, and a complaint for each value that isn't one."""
+    """Return each named array, and a complaint for each value that isn't one."""
     arrays, problems = {}, []
     for name in names:
         try:
             value = saved[name]
-            arrays[name] = np.array(as_array(value.data if isinstance(value, State) else value))
+            arrays[name] = as_array(value.data if isinstance(value, State) else value)
         except (TypeError, ValueError, RuntimeError) as error:
             problems.append(f"not an array of numbers: {name} ({error})")
     return arrays, problems

@@ -22,6 +22,9 @@ def random_layers(rng):
     yield "Flatten", (int(flag), 2), images
     yield "Softmax", (int(rng.integers(-4, 4)),), images
     yield from ((name, (), images) for name in ["ReLU", "Tanh", "Sigmoid", "Identity"])
+    yield "LogSoftmax", (int(rng.integers(-4, 4)),), images
+    yield "LeakyReLU", (0.2,), images
+    yield "Dropout2d", (0.0,), images
     yield "Dropout", (0.0,), images
     yield "BatchNorm1d", (c, 1e-3, None if flag else 0.3), images[: 2 + flag]
     yield "BatchNorm2d", (c,), images

@@ -195,3 +195,11 @@ def test_hooks_get_arrays_once_and_only_observe_until_removed():
         handle.remove()
     executor.run({x: X})
     assert len(seen) == 3
+
+
+def test_dropout2d_drops_whole_channels_and_exports_as_itself():
+    model, images = nn.Sequential(nn.Dropout2d(0.5), nn.LeakyReLU(0.5)), -np.ones((4, 8, 2, 3))
+    maps = model(images)
+    assert set(maps.flat) == {0, -1} and not np.ptp(maps, axis=(2, 3)).any()
+    exported = mg.to_source(model, images).build()
+    assert set(exported(images).flat) == {0, -1} and set(exported.eval()(images).flat) == {-0.5}

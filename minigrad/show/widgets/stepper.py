@@ -118,15 +118,15 @@ class Film:
         return Frame(caption, self.values, grads, dict.fromkeys(wrong, "wrong"))
 
 
-def steady_pictures(order: list[Node], frames: list[Frame]) -> list[str]:
-    """Draw each frame as SVG, with every box at its largest, so that nothing moves between them."""
+def steady_pictures(order: list[Node], frames: list[Frame]) -> list[Diagram]:
+    """Picture each frame with every box at its largest, so that nothing moves between them."""
     drawn = [graph_diagram(order, f.values, f.grads, f.marks).boxes for f in frames]
     for versions in zip(*drawn, strict=True):
         height = max(len(box.lines) for box in versions)
         width = max(len(line) for box in versions for line in box.lines)
         for box in versions:
             box.lines = [line.ljust(width) for line in [*box.lines, *[""] * height][:height]]
-    return [Diagram(boxes).svg for boxes in drawn]
+    return [Diagram(boxes) for boxes in drawn]
 
 
 class Stepper(Board):
@@ -174,9 +174,9 @@ class Stepper(Board):
     def redraw(self, change: Any = None) -> None:
         """Show the frame that the controls have chosen."""
         self.caption.value = escape(self.frames[self.position].caption)
-        self.picture.value = self.pictures[self.position]
+        self.picture.value = self.pictures[self.position].svg
         self.back.disabled = self.step.value == 0
         self.next.disabled = self.step.value == self.step.max
 
     def still(self) -> str:
-        return self.pictures[self.position]
+        return self.pictures[self.position].svg

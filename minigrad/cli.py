@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import io
 import os
 import subprocess
 import sys
@@ -25,9 +26,7 @@ def start(args: argparse.Namespace) -> int:
         command.append("--LabApp.default_url=/lab/tree/00_tour.ipynb")
     command += ["--no-browser"] if args.no_browser else []
     command += [f"--port={args.port}"] if args.port else []
-    if (
-        hasattr(os, "geteuid") and os.geteuid() == 0
-    ):  # as in a container, where there is no one else
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container
         command.append("--allow-root")
     with subprocess.Popen(command) as lab:
         while lab.poll() is None:
@@ -64,9 +63,8 @@ def release(args: argparse.Namespace) -> int:
     notebooks = [
         (c.name, handout(assignment, c, args.solved, not args.no_solutions)) for c in chapters
     ]
-    print(
-        f"Wrote {len(editions.write_missing(args.folder, notebooks))} notebooks to {args.folder}."
-    )
+    written = editions.write_missing(args.folder, notebooks)
+    print(f"Wrote {len(written)} notebook{'s' * (len(written) != 1)} to {args.folder}.")
     if args.solved and assignment.checks:
         print("They hold the solutions to your own exercises too, so don't hand them out.")
     return 0
@@ -81,6 +79,8 @@ def grade(args: argparse.Namespace) -> int:
     from minigrad.grading.marks import Limits
     from minigrad.grading.running import Rules
 
+    if args.chapters is None and args.assignment is None:
+        raise ValueError("Say what was set, with --chapters (such as 1-4) or --assignment.")
     if args.column and not args.lms:
         raise ValueError("--column names a column of the file that --lms gives.")
     sheet = Sheet(args.lms, args.column) if args.lms else None
@@ -102,9 +102,10 @@ def sample(args: argparse.Namespace) -> int:
 
     assignment = load(args.assignment, args.chapters or (None if args.assignment else "1-2"))
     write_sample(args.folder, assignment, args.students)
+    options = f"--assignment {args.assignment} " if args.assignment else ""
     print(
         f"Wrote submissions.zip, canvas.csv and expected.csv to {args.folder}. "
-        f"Grade them with --chapters {assignment.numbers}."
+        f"Grade them with {options}--chapters {assignment.numbers}."
     )
     return 0
 
@@ -124,7 +125,7 @@ def add_grading_options(command: argparse.ArgumentParser) -> None:
     option = command.add_argument
     option("submissions", type=Path, metavar="SUBMISSIONS")
     option("--out", type=Path, default=Path("results"), metavar="DIR", help="default: results")
-    add_assignment_options(command)
+    add_assignment_options(command, default="those of --assignment")
     option("--lms", type=Path, metavar="CSV", help="a Canvas or Moodle CSV to fill in")
     option("--column", metavar="HEADING", help="the column of that CSV to fill")
     option("--student", metavar="NAME", help="treat all the files as this one student's")
@@ -133,7 +134,7 @@ def add_grading_options(command: argparse.ArgumentParser) -> None:
     option("--seconds", type=int, default=Limits.seconds, help=f"processor time {each}")
     option("--megabytes", type=int, default=Limits.megabytes, help=f"memory {each}")
     option("--jobs", type=int, help="students to grade at once (default: one for each core)")
-    option("--unconfined", action="store_true", help="no sandbox: for a throw-away container only")
+    option("--unconfined", action="store_true", help="no sandbox: for a throw-away machine only")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -170,11 +171,25 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def in_words(error: Exception) -> str:
+    """Return an error's message, without the number that the system gives a file's errors."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can show every name
     try:
-        return int(args.run(args))
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as error:
-        print(f"minigrad: {error}", file=sys.stderr)
-        return 1
+        print(f"minigrad: {in_words(error)}", file=sys.stderr)
+    return 1

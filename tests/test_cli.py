@@ -1,4 +1,8 @@
-"""The commands that write hand-outs and show progress."""
+"""The commands that write hand-outs and show progress, and slips on the command line."""
+
+import os
+import subprocess
+import sys
 
 import nbformat
 import pytest
@@ -46,3 +50,31 @@ def test_progress_counts_saved_answers(tmp_path, monkeypatch, capsys):
 def test_progress_needs_a_folder(tmp_path, capsys):
     assert main(["progress", str(tmp_path / "absent")]) == 1
     assert "There is no folder" in capsys.readouterr().err
+
+
+def test_a_reader_that_stops_early_is_no_error_to_print(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "minigrad", "progress", tmp_path]
+    with open(writer, "wb") as pipe:
+        assert subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE).stderr == b""
+
+
+def test_a_name_that_the_terminal_can_t_show_is_no_error(tmp_path):
+    command = [sys.executable, "-m", "minigrad", "release", tmp_path / "été", "--chapters", "0"]
+    settings = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"Wrote 1 notebook to" in subprocess.check_output(command, env=settings)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ([], "Say what was set"),
+        (["--assignment", "absent.py"], "There is no file absent.py."),
+        (["--chapters", "1", "--lms", "absent.csv"], "minigrad: absent.csv: No such file"),
+    ],
+)
+def test_a_slip_in_grading_is_explained(tmp_path, monkeypatch, capsys, options, words):
+    monkeypatch.chdir(tmp_path)
+    assert main(["grade", ".", *options]) == 1
+    assert words in capsys.readouterr().err

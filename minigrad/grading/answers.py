@@ -18,6 +18,7 @@ from minigrad.grading.download import Unreadable
 MOST_COPIES, MOST_CELL_CHARACTERS = 4, 100_000
 MARK = re.compile(r"""^@(?:\w+\.)*exercise\(\s*(?:id\s*=\s*)?["'](\w+)["']""", re.MULTILINE)
 START = re.compile(r"""^course\.start\(\s*["'](\w+)["']""", re.MULTILINE)
+DECLARATION = re.compile(r"""^catalog\.add\(["'](\w+)["'], (\w+),""", re.MULTILINE)
 DEFINITION = re.compile(r"^def +(\w+) *\(", re.MULTILINE)
 TOO_LONG = f'raise ValueError("The cell is longer than {MOST_CELL_CHARACTERS} characters.")'
 
@@ -60,6 +61,12 @@ def answers_to(chapter: Chapter, cells: list[Cell]) -> Answers | None:
         return None
     found = {exercise: cells_for(exercise.id, own) for exercise in chapter.exercises}
     return {e.id: attempts(e, copies) for e, copies in found.items() if copies}
+
+
+def not_set(chapter: Chapter, cells: list[Cell]) -> set[str]:
+    """Return the exercises that an instructor added to a hand-out, but the chapter doesn't have."""
+    added = (pair for cell in cells for pair in DECLARATION.findall(cell.source))
+    return {id for name, id in added if name == chapter.name} - {e.id for e in chapter.exercises}
 
 
 def cells_for(id: str, cells: list[Cell]) -> list[str]:

@@ -38,6 +38,10 @@ class Assignment:
         self.hidden_checks: dict[str, list[Check]] = defaultdict(list)
         self.source = ""  # the text of the instructor's file
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The instructor's functions can't be pickled, so a new process runs their file again.
+        return rebuild, (self.source, self.numbers), {"points": self.points}
+
     @property
     def exercises(self) -> list[Exercise]:
         """Every exercise that is set, in order."""
@@ -165,10 +169,19 @@ def from_source(source: str) -> Assignment:
     return assignment
 
 
+def rebuild(source: str, chapters: str) -> Assignment:
+    """Make an assignment again in another process, from its `source` and its `numbers`."""
+    assignment = from_source(source) if source else Assignment(chapters)
+    assignment.narrow(chapters)
+    return assignment
+
+
 def load(path: Path | None, chapters: str | None = None) -> Assignment:
     """Return the assignment in an instructor's file, or else the course's chapters as they are."""
     if path is None:
         return Assignment(chapters)
+    if not path.is_file():
+        raise ValueError(f"There is no file {path}.")
     try:
         with tokenize.open(path) as file:
             assignment = from_source(file.read())

@@ -7,8 +7,6 @@ import json
 import multiprocessing
 import os
 import secrets
-import signal
-import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -17,7 +15,7 @@ from pathlib import Path
 
 from minigrad.course.store import library_digest
 from minigrad.files import write_atomically
-from minigrad.grading import running
+from minigrad.grading import processes, running
 from minigrad.grading.answers import Answers
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.download import list_files
@@ -36,6 +34,7 @@ class Result:
     student: Student
     marks: dict[str, Mark]
     entries: list[Entry]
+    not_set: list[str]  # the instructor's exercises in their notebooks that were not graded
 
     @property
     def late(self) -> bool:
@@ -68,9 +67,12 @@ class Batch:
         return len(self.students)
 
     def __iter__(self) -> Iterator[Result]:
-        # Forked workers share the seconds that importing nbval has already cost.
-        context, others = multiprocessing.get_context("fork"), multiprocessing.active_children()
-        pool = ProcessPoolExecutor(min(self.jobs, len(self)), context, begin_work, (self,))
+        # The sandbox means Linux, where forked workers share the cost of importing nbval.
+        context = multiprocessing.get_context("fork" if self.rules.confined else "spawn")
+        others = multiprocessing.active_children()
+        pool = ProcessPoolExecutor(
+            min(self.jobs, len(self)), context, begin_work, (self, os.getpid())
+        )
         under_way: deque[Future[Result]] = deque()
         try:
             for student in self.students:
@@ -81,7 +83,7 @@ class Batch:
                 yield under_way.popleft().result()
         except BaseException:
             for worker in set(multiprocessing.active_children()).difference(others):
-                worker.terminate()  # its sandbox dies with it
+                worker.terminate()  # its kernel ends with it
             raise
         finally:
             pool.shutdown()
@@ -93,7 +95,7 @@ class Batch:
         marks = {exercise.id: Mark("missing") for exercise in assignment.exercises}
         marks |= {id: Mark("open") for id in work.answers}
         marks |= self.mark(student, {id: cells for id, cells in work.answers.items() if cells})
-        return Result(student, marks, work.entries)
+        return Result(student, marks, work.entries, sorted(work.not_set))
 
     def mark(self, student: Student, answers: Answers) -> dict[str, Mark]:
         """Mark answers, unless an earlier run has marked the same ones under the same rules."""
@@ -107,17 +109,10 @@ class Batch:
         return marks
 
 
-def begin_work(batch: Batch) -> None:
-    """Set a worker up to leave Ctrl-C to its parent, and not to outlive it."""
+def begin_work(batch: Batch, parent: int) -> None:
+    """Set a worker up."""
     Batch.current = batch
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    processes.serve(parent)
 
 
 def grade_in_worker(student: Student) -> Result:

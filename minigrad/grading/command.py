@@ -14,6 +14,7 @@ from minigrad.grading.batch import Batch
 from minigrad.grading.lms import Sheet
 from minigrad.grading.reports import Reports, number
 from minigrad.grading.running import Rules
+from minigrad.grading.students import Student
 
 RESUME = "Run the same command again to go on from there."
 
@@ -37,7 +38,10 @@ def grade(
     if jobs is not None and jobs < 1:
         raise ValueError("--jobs must be 1 or more.")
     require_own_folder(out, download)
-    batch = Batch(download, out, rules, jobs or len(os.sched_getaffinity(0)), student)
+    cores = len(os.sched_getaffinity(0)) if rules.confined else os.cpu_count()
+    batch = Batch(download, out, rules, jobs or cores or 1, student)
+    if sheet is not None:
+        sheet.require_match(batch.students)
     write_atomically(out / "seed.txt", f"{rules.seed}\n".encode())
     reports, possible = Reports(out, rules.assignment), rules.assignment.possible
     try:
@@ -48,11 +52,7 @@ def grade(
     except KeyboardInterrupt:
         raise InterruptedError(f"Interrupted. The marks so far are kept. {RESUME}") from None
     totals = {row.student: row.total for row in reports.rows}
-    notes = []
-    if sheet is not None:
-        notes = sheet.fill(totals, possible)
-        write_atomically(out / "upload.csv", sheet.content())
-        notes.insert(0, f"upload.csv has the column {sheet.headings[sheet.column]!r} filled in.")
+    notes = write_upload(out / "upload.csv", sheet, totals, possible)
     reports.finish(batch.litter, notes)
     mean, concerns = sum(totals.values()) / len(totals), sum(bool(r.concerns) for r in reports.rows)
     return [
@@ -61,6 +61,20 @@ def grade(
         f"Students to look at: {concerns}. See {out / 'report.html'}.",
         *notes,
     ]
+
+
+def write_upload(
+    path: Path, sheet: Sheet | None, totals: dict[Student, float], possible: float
+) -> list[str]:
+    """Write the file to upload, and never leave one with older marks. Return notes on it."""
+    if sheet is not None:
+        notes = sheet.fill(totals, possible)
+        write_atomically(path, sheet.content())
+        return [f"{path.name} has the column {sheet.headings[sheet.column]!r} filled in.", *notes]
+    if not path.exists():
+        return []
+    path.unlink()
+    return [f"An earlier run's {path.name} was removed. Give --lms to have a new one."]
 
 
 def require_own_folder(out: Path, download: Path) -> None:

@@ -1,13 +1,10 @@
-"""Starting and stopping a confined kernel, in the form that nbval drives."""
+"""Starting and stopping a kernel, in the form that nbval drives."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-import os
-import secrets
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -19,32 +16,28 @@ import zmq
 from jupyter_client.blocking.client import BlockingKernelClient
 from nbval.kernel import RunningKernel
 
-from minigrad.grading import sandbox
+from minigrad.grading import processes, sandbox
 
 STARTUP_SECONDS = 300
-PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5}
 
 
 class KernelLost(Exception):
     """The kernel has died, or has stopped answering."""
 
 
-class ConfinedKernel(RunningKernel):  # type: ignore[misc]
-    """A kernel in the sandbox, reached through Unix sockets, that has run the code in `setup`."""
+class GradingKernel(RunningKernel):  # type: ignore[misc]
+    """A kernel, in the sandbox if it is `confined`, that has run the code in `setup`."""
 
     def __init__(self, setup: str, confined: bool) -> None:
         self.home = Path(tempfile.mkdtemp(prefix="minigrad-"))
         link, scratch, log = self.home / "link", self.home / "scratch", self.home / "log"
         link.mkdir()
         scratch.mkdir()
-        command, environment = sandbox.kernel_command(confined, link)
-        address: dict[str, Any] = {"transport": "ipc", "key": secrets.token_hex(), **PORTS}
-        inside = address | {"ip": str(Path(command[-1]).with_name("k"))}
-        (link / "kernel.json").write_text(json.dumps(inside), encoding="utf-8")
+        command, environment = (
+            sandbox.confined_kernel(link) if confined else sandbox.unconfined_kernel(link, scratch)
+        )
         self.kc = BlockingKernelClient(context=zmq.Context())
         self.kc.context.setsockopt(zmq.RECONNECT_IVL, 10)
-        outside: Any = address | {"ip": str(link / "k")}
-        self.kc.load_connection_info(outside)
         with log.open("wb") as errors:
             self.process = subprocess.Popen(
                 command,
@@ -56,6 +49,10 @@ class ConfinedKernel(RunningKernel):  # type: ignore[misc]
                 start_new_session=True,
             )
         try:
+            address = self.await_address(link / sandbox.ADDRESS_FILE)
+            if confined:  # the kernel knows the folder of its sockets by another name
+                address["ip"] = str(link / sandbox.SOCKETS)
+            self.kc.load_connection_info(address)
             self.connect(setup)
         except BaseException as error:
             said = log.read_text(encoding="utf-8", errors="replace")[-1000:]
@@ -65,6 +62,15 @@ class ConfinedKernel(RunningKernel):  # type: ignore[misc]
             raise
         # The sockets stay connected, and with their folder gone nothing inside can write to disk.
         shutil.rmtree(self.home if confined else link)
+
+    def await_address(self, path: Path) -> Any:
+        """Wait for the file in which the kernel says where it listens, and return its contents."""
+        deadline = time.monotonic() + STARTUP_SECONDS
+        while self.is_alive() and time.monotonic() < deadline:
+            with contextlib.suppress(OSError, ValueError):  # not there yet, or half written
+                return json.loads(path.read_bytes())
+            time.sleep(0.01)
+        raise KernelLost("It gave no address.")
 
     def connect(self, setup: str) -> None:
         """Wait until the kernel both answers and publishes, and then run `setup` in it."""
@@ -95,8 +101,8 @@ class ConfinedKernel(RunningKernel):  # type: ignore[misc]
 
     def stop(self) -> None:
         """End the kernel and all that it started, and remove its files."""
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        if self.is_alive():
+            processes.end(self.process.pid)
         self.process.wait()
         self.kc.context.destroy(linger=0)
         shutil.rmtree(self.home, ignore_errors=True)

@@ -1,61 +1,71 @@
-"""The kernel that nbval talks to, inside the sandbox. It runs no student's code itself."""
+"""The kernel that nbval talks to. It runs no student's code itself."""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 from typing import Any
 
-from minigrad.grading import marking
-from minigrad.grading.assignment import Assignment, from_source
+from minigrad.grading import marking, processes
+from minigrad.grading.assignment import Assignment, rebuild
 from minigrad.grading.limiting import run_limited
-from minigrad.grading.marks import Limits, Mark
-
-MARK_TYPE = "application/vnd.minigrad.mark+json"
+from minigrad.grading.marks import MARK_TYPE, Limits, Mark
+from minigrad.grading.watching import run_watched
 
 
 class Examiner:
     """Marks one submission's answers, each in a limited process of its own."""
 
-    def __init__(self, source: str, chapters: str, limits: dict[str, Any]) -> None:
-        self.assignment = from_source(source) if source else Assignment(chapters)
+    def __init__(self, source: str, chapters: str, limits: dict[str, Any], confined: bool) -> None:
+        self.assignment = rebuild(source, chapters)
         self.limits = Limits(**limits)
         self.shell = sys.modules["IPython"].get_ipython()
+        self.run = run_limited if confined else run_watched
         # A fault of this machine's must stop the grading, not fail every student.
-        if run_limited(lambda: Mark("passed"), Limits()).outcome != "passed":
-            raise RuntimeError("This system doesn't let a process be limited (fork and seccomp).")
+        if self.run(functools.partial(Mark, "passed"), Limits()).outcome != "passed":
+            raise RuntimeError("This system doesn't let an answer have a limited process.")
 
     def mark(self, id: str, cells: list[str], seed: int) -> None:
         """Publish the mark for the first of these cells that holds an attempt."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C must not turn into a mark
         for cell in cells:
-            result = self.mark_cell(id, cell, seed)
+            work = functools.partial(mark_cell, self.assignment, id, cell, seed)
+            result = self.run(work, self.limits)
+            clear_scratch()
             if result.outcome != "open":
                 break
         self.shell.display_pub.publish({MARK_TYPE: vars(result)})
 
-    def mark_cell(self, id: str, cell: str, seed: int) -> Mark:
-        """Mark one cell, and clear away any files that it left."""
-        exercise = self.assignment.find(id)
 
-        def work() -> Mark:
-            python = self.shell.input_transformer_manager.transform_cell(cell)
-            self.shell.clear_instance()  # nothing in this process may think that it can display
-            return marking.mark(exercise, self.assignment.hidden(exercise), python, seed)
+def mark_cell(assignment: Assignment, id: str, cell: str, seed: int) -> Mark:
+    """Mark one cell. This is the work of the answer's own process."""
+    from IPython.core.inputtransformer2 import TransformerManager
+    from IPython.core.interactiveshell import InteractiveShell
 
-        result = run_limited(work, self.limits)
-        for path in Path(os.environ["TMPDIR"]).iterdir():
-            shutil.rmtree(path, ignore_errors=True)
-            if path.is_symlink() or not path.is_dir():
-                path.unlink(missing_ok=True)
-        return result
+    InteractiveShell.clear_instance()  # nothing in this process may think that it can display
+    exercise, python = assignment.find(id), TransformerManager().transform_cell(cell)
+    return marking.mark(exercise, assignment.hidden(exercise), python, seed)
 
 
-def main() -> None:
+def clear_scratch() -> None:
+    """Clear away any files that an answer left."""
+    for path in Path(os.environ["TMPDIR"]).iterdir():
+        shutil.rmtree(path, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def main(parent: int | None = None) -> None:
     """Start an IPython kernel, without the parts that only a person at a keyboard needs."""
+    if parent is not None:
+        processes.serve(parent)
     unwanted: dict[str, Any] = dict.fromkeys(["debugpy", "jedi"])
     sys.modules.update(unwanted)  # importing them now fails, which IPython allows for
     from ipykernel.kernelapp import IPKernelApp
 
-    IPKernelApp.launch_instance(["-f", sys.argv[1], "--HistoryManager.enabled=False"])
+    IPKernelApp.launch_instance([*sys.argv[1:], "--HistoryManager.enabled=False"])

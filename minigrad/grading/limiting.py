@@ -15,16 +15,15 @@ import secrets
 import select
 import signal
 import struct
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from minigrad.grading.marks import Limits, Mark
+from minigrad.grading import marks, processes
+from minigrad.grading.marks import MOST_THREADS, Limits, Mark
 
-MOST_CHARACTERS, MOST_THREADS, SCRATCH_BYTES = 2000, 64, 64 * 2**20
-MOST_REPLY_BYTES = 2**17
+SCRATCH_BYTES, MOST_REPLY_BYTES = 64 * 2**20, 2**17
 
 # For each machine: its id in seccomp, the number of `clone`, and the system calls to refuse. Those
 # start a process (clone3, fork, vfork) or hold memory that no limit counts (memfd_create, shmget).
@@ -53,9 +52,8 @@ def run_limited(work: Callable[[], Mark], limits: Limits) -> Mark:
     if reply.startswith(token.encode()) and reply.endswith(b"\n"):
         return Mark(**json.loads(reply[len(token) :]))
     if usage.ru_utime + usage.ru_stime > 0.8 * limits.seconds:
-        used = f"It was stopped at the limit of {limits.seconds} s of computing."
-        return Mark("stopped", f"{used} Does one of your loops never end?")
-    return Mark("stopped", "It crashed Python, or made it exit.")
+        return marks.out_of_time(limits)
+    return marks.crashed()
 
 
 def read_reply(reader: int, pid: int, limits: Limits) -> bytes | Mark:
@@ -68,8 +66,8 @@ def read_reply(reader: int, pid: int, limits: Limits) -> bytes | Mark:
             if not chunk or reply.endswith(b"\n") or len(reply) > MOST_REPLY_BYTES:
                 return reply
         if len(os.listdir(f"/proc/{pid}/task")) > MOST_THREADS:
-            return Mark("stopped", f"It started more than {MOST_THREADS} threads.")
-    return Mark("stopped", f"It was still waiting for something after {limits.wall_seconds:g} s.")
+            return marks.too_many_threads()
+    return marks.still_waiting(limits)
 
 
 def reply_and_exit(work: Callable[[], Mark], limits: Limits, writer: int, token: str) -> NoReturn:
@@ -78,10 +76,7 @@ def reply_and_exit(work: Callable[[], Mark], limits: Limits, writer: int, token:
         detach(keep=writer)
         limit_resources(limits)
         forbid_processes()
-        fields = {
-            name: value[:MOST_CHARACTERS] if isinstance(value, str) else value
-            for name, value in vars(work()).items()
-        }
+        fields = vars(work().shortened())
         with open(writer, "w", encoding="utf-8", errors="replace") as pipe:
             pipe.write(f"{token}{json.dumps(fields, ensure_ascii=False)}\n")
     finally:
@@ -93,15 +88,12 @@ def detach(keep: int) -> None:
     signal.set_wakeup_fd(-1)
     os.closerange(3, keep)
     os.closerange(keep + 1, 2**16)
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):
-        os.dup2(nowhere, stream)
-    sys.stdout = sys.stderr = os.fdopen(nowhere, "w", encoding="utf-8", errors="replace")
+    processes.silence()
 
 
 def limit_resources(limits: Limits) -> None:
     """Limit this process's time, files, and memory beyond what it has already."""
-    import resource  # not on Windows, where `minigrad grade` must get far enough to explain
+    import resource  # not at the top, since Windows has no such module
 
     pages = int(Path("/proc/self/statm").read_bytes().split()[0])
     for kind, most in [

@@ -8,14 +8,15 @@ import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from minigrad.grading.students import Student
 
-NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE][+-]?\d{1,2})?")
 CANVAS_ASSIGNMENT = re.compile(r"(.*?) *\(\d+\)")  # "Homework 1 (4711)"
 MOODLE_PARTICIPANT = re.compile(r"[^\W\d][^\d@]*(\d+)")  # "Participant 12", in any language
+NOT_A_GRADE = re.compile(r"\bid\b|^identifi|^maximum grade$")
 NAMING_COLUMNS = 5  # both systems put names, logins and ids first
 
 
@@ -53,6 +54,7 @@ class Sheet:
         self.headings = full[0]
         self.body = [row for row in self.rows[self.rows.index(full[0]) + 1 :] if any(row)]
         self.column = self.named_column(column) if column else self.likely_column()
+        self.maximum = self.find_maximum()
 
     def cells(self, column: int) -> list[str]:
         """Return a column's text in each row under the heading."""
@@ -65,7 +67,18 @@ class Sheet:
             for column, heading in enumerate(self.header)
             if plain(name) in (heading, CANVAS_ASSIGNMENT.sub(r"\1", heading))
         ]
-        return self.the_only(found, f"one column called {name!r}")
+        column = self.the_only(found, f"one column called {name!r}")
+        if self.holds_other_things(column):
+            raise ValueError(f"The column {self.headings[column]!r} is not one for grades.")
+        return column
+
+    def holds_other_things(self, column: int) -> bool:
+        """Tell whether a column holds ids, a maximum or only text, which no grade may replace."""
+        heading, texts = self.header[column], list(filter(None, self.cells(column)))
+        if heading == "grade" or CANVAS_ASSIGNMENT.fullmatch(heading):
+            return False
+        is_text = bool(texts) and not any(map(NUMBER.fullmatch, texts))
+        return is_text or bool(NOT_A_GRADE.search(heading))
 
     def likely_column(self) -> int:
         """Find Canvas's only assignment, or Moodle's grade, which stands before its maximum."""
@@ -103,22 +116,29 @@ class Sheet:
             return [""] * len(self.body)
         return [text.removesuffix(".0") for text in self.cells(column)]
 
+    def of_participants(self, column: int) -> list[str]:
+        """Return a column's text in the rows of Moodle's participants."""
+        return [text for id, text in zip(self.ids("moodle"), self.cells(column), strict=True) if id]
+
     def moodle_maximum(self, column: int) -> float | None:
         """Return the number that every participant has in `column`, if there is one."""
-        pairs = zip(self.ids("moodle"), self.cells(column), strict=True)
-        values = {number_in(text) for id, text in pairs if id}
+        values = set(map(number_in, self.of_participants(column)))
         return values.pop() if len(values) == 1 else None
 
-    def maximum(self) -> float | None:
+    def find_maximum(self) -> float | None:
         """Return what the system marks this assignment out of, if the file says."""
         if "maximum grade" in self.header:
-            return self.moodle_maximum(self.header.index("maximum grade"))
-        if not CANVAS_ASSIGNMENT.fullmatch(self.header[self.column]):
+            texts = self.of_participants(self.header.index("maximum grade"))
+        elif any(map(CANVAS_ASSIGNMENT.fullmatch, self.header)):
+            rows = zip(self.cells(0), self.ids("canvas"), self.cells(self.column), strict=True)
+            texts = [text for name, id, text in rows if name and not id]  # "Points Possible"
+        else:
             return self.moodle_maximum(self.column + 1)
-        for id, text in zip(self.ids("canvas"), self.cells(self.column), strict=True):
-            if not id and number_in(text):  # the row of "Points Possible"
-                return number_in(text)
-        return None
+        numbers = set(map(number_in, texts)) - {None}
+        if any(texts) and len(numbers) != 1:
+            given = ", ".join(map(repr, sorted(set(texts))))
+            raise ValueError(f"{self.path} gives the maximum grade as {given}. Make it one number.")
+        return numbers.pop() if numbers else None
 
     def index(self) -> dict[tuple[str, str], set[int]]:
         """Map each (system, id), and each ("", name or login), to the rows that have it."""
@@ -131,15 +151,28 @@ class Sheet:
                     rows[system, text].add(row)
         return rows
 
+    def rows_of(self, students: Iterable[Student]) -> dict[Student, set[int]]:
+        """Return the rows that each student matches."""
+        index = self.index()
+        return {s: index.get((s.system, plain(s.id or s.name)), set()) for s in students}
+
+    def require_match(self, students: Iterable[Student]) -> None:
+        """Refuse a file that has none of these students, such as another class's or system's."""
+        found = self.rows_of(students)
+        if not any(found.values()):
+            raise ValueError(
+                f"{self.path} has no row for {min(found)}, or for anyone else who handed in. "
+                "Give --lms the file that belongs with these submissions, or leave it out."
+            )
+
     def fill(self, totals: Mapping[Student, float], possible: float) -> list[str]:
         """Write in each total, on the system's own scale. Return all that a person should know."""
-        index, maximum, notes = self.index(), self.maximum(), []
+        found, maximum, notes = self.rows_of(totals), self.maximum, []
         scale = maximum / possible if maximum and possible else 1
         if maximum is None:
-            notes.append(f"It gives no maximum that can be read. Marks are out of {possible:g}.")
+            notes.append(f"It gives no maximum. Marks are out of {possible:g}.")
         elif scale != 1:
             notes.append(f"Marks out of {possible:g} are scaled to its maximum of {maximum:g}.")
-        found = {s: index.get((s.system, plain(s.id or s.name)), set()) for s in totals}
         claims = Counter(row for rows in found.values() for row in rows)
         point = self.decimal_mark()
         for student, rows in found.items():

@@ -1,4 +1,4 @@
-"""Marking one answer. This runs a student's code, so only the confined kernel calls it."""
+"""Marking one answer. This runs a student's code, so only an answer's own process calls it."""
 
 from __future__ import annotations
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Outcome = Literal["passed", "wrong", "stopped", "open", "missing"]
+MARK_TYPE = "application/vnd.minigrad.mark+json"
+MOST_CHARACTERS, MOST_THREADS = 2000, 64
 
 
 @dataclass
@@ -17,6 +19,15 @@ class Mark:
     diagnosis: str = ""
     details: str = ""
     like_reference: bool = False
+
+    def shortened(self) -> Mark:
+        """Return this mark with its texts cut to a length that is fit to send and to show."""
+        return replace(
+            self,
+            problem=self.problem[:MOST_CHARACTERS],
+            diagnosis=self.diagnosis[:MOST_CHARACTERS],
+            details=self.details[:MOST_CHARACTERS],
+        )
 
 
 @dataclass(frozen=True)
@@ -35,3 +46,24 @@ class Limits:
     def wall_seconds(self) -> float:
         """How long an answer may take by the clock on the wall."""
         return self.seconds * self.patience
+
+
+def out_of_time(limits: Limits) -> Mark:
+    """Return the mark for an answer that computed for too long."""
+    used = f"It was stopped at the limit of {limits.seconds} s of computing."
+    return Mark("stopped", f"{used} Does one of your loops never end?")
+
+
+def still_waiting(limits: Limits) -> Mark:
+    """Return the mark for an answer that took too long by the clock."""
+    return Mark("stopped", f"It was still waiting for something after {limits.wall_seconds:g} s.")
+
+
+def too_many_threads() -> Mark:
+    """Return the mark for an answer that started too many threads."""
+    return Mark("stopped", f"It started more than {MOST_THREADS} threads.")
+
+
+def crashed() -> Mark:
+    """Return the mark for an answer whose process ended without a reply."""
+    return Mark("stopped", "It crashed Python, or made it exit.")

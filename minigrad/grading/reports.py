@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import json
@@ -109,6 +110,7 @@ class Reports:
             self.files.add("", str(file), "no", "no", "a checkpoint or a system's own file")
         self.gradebook.save(self.out / "gradebook.csv")
         self.files.save(self.out / "files.csv")
+        self.remove_old_feedback()
         mistakes = self.mistakes.most_common(12)
         self.render(
             "report",
@@ -120,6 +122,15 @@ class Reports:
             outcome_plot=plots.outcomes(self.outcomes, WORDS),
             mistake_plot=plots.mistakes(mistakes) if mistakes else "",
         )
+
+    def remove_old_feedback(self) -> None:
+        """Remove what an earlier run wrote for students who are not in this one."""
+        for scores in list(self.out.glob("gradescope/*/results.json")):
+            if scores.parent.name.casefold() not in self.page_names:
+                (self.out / "feedback" / f"{scores.parent.name}.html").unlink(missing_ok=True)
+                scores.unlink()
+                with contextlib.suppress(OSError):  # someone has put other files there
+                    scores.parent.rmdir()
 
     def render(self, template: str, path: str, **values: Any) -> None:
         """Write a page."""
@@ -152,6 +163,8 @@ def concerns(result: Result) -> list[str]:
         for outcome in ("missing", "stopped"):
             if ids := [id for id, mark in result.marks.items() if mark.outcome == outcome]:
                 found.append(f"{WORDS[outcome]}: {', '.join(ids)}")
+    if result.not_set:
+        found.append(f"in the hand-out, but not in --assignment: {', '.join(result.not_set)}")
     rivals = [entry for entry in result.entries if entry.note.startswith("superseded")]
     return found + [f"{entry.file}: {entry.note}" for entry in rivals[:3]]
 

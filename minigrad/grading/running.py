@@ -23,9 +23,8 @@ import pytest
 
 from minigrad.grading.answers import MOST_COPIES
 from minigrad.grading.assignment import Assignment
-from minigrad.grading.connection import ConfinedKernel
-from minigrad.grading.kernel import MARK_TYPE
-from minigrad.grading.marks import Limits, Mark
+from minigrad.grading.connection import GradingKernel
+from minigrad.grading.marks import MARK_TYPE, Limits, Mark
 
 OUR_PYTEST_ALONE = {
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
@@ -50,14 +49,15 @@ class Rules:
 
     def setup(self) -> str:
         """Return the code that readies a new kernel."""
-        arguments = (self.assignment.source, self.assignment.numbers, asdict(self.limits))
+        assignment = self.assignment
+        arguments = (assignment.source, assignment.numbers, asdict(self.limits), self.confined)
         return f"from minigrad.grading.kernel import Examiner\nexaminer = Examiner{arguments!a}"
 
 
 class Submission(nbval.plugin.IPyNbFile):  # type: ignore[misc]
     """A notebook whose kernel is started by `Marker`, and only when a cell needs one."""
 
-    kernel: ConfinedKernel | None = None
+    kernel: GradingKernel | None = None
 
     def setup(self) -> None:
         self.compare_outputs = False
@@ -85,7 +85,7 @@ class Marker:
     def pytest_runtest_call(self, item: Any) -> Generator[None, None, None]:
         notebook, id = item.parent, item.cell.metadata["exercise"]
         try:
-            notebook.kernel = notebook.kernel or ConfinedKernel(
+            notebook.kernel = notebook.kernel or GradingKernel(
                 self.rules.setup(), self.rules.confined
             )
         except OSError as error:

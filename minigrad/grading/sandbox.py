@@ -13,22 +13,23 @@ from pathlib import Path
 from minigrad.grading.limiting import SCRATCH_BYTES, SYSTEM_CALLS
 
 PACKAGE = Path(__file__).parents[1]
-START_KERNEL = "from minigrad.grading.kernel import main; main()"
+START_KERNEL = "from minigrad.grading.kernel import main; main({})"
+ADDRESS_FILE, SOCKETS = "kernel.json", "k"
 SYSTEM = ["/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"]
 ADVICE = (
     "Submissions are other people's code, so they run only in a sandbox. On Linux, install "
     "bubblewrap (`sudo apt install bubblewrap`, or `conda install -c conda-forge bubblewrap`). On "
     "Windows use WSL 2, and on macOS a container: docs/instructors.md has the steps. "
-    "--unconfined does without the sandbox, and is for a throw-away Linux container only."
+    "--unconfined does without the sandbox, and is for a throw-away container or machine only."
 )
 
 
 def require(confined: bool, private: Iterable[Path] = ()) -> None:
     """Raise an error unless kernels can run as asked, with no sight of the `private` paths."""
-    if sys.platform != "linux" or platform.machine() not in SYSTEM_CALLS:
-        raise ValueError(f"Grading needs Linux, on x86-64 or 64-bit Arm. {ADVICE}")
     if not confined:
         return
+    if sys.platform != "linux" or platform.machine() not in SYSTEM_CALLS:
+        raise ValueError(f"The sandbox needs Linux, on x86-64 or 64-bit Arm. {ADVICE}")
     if shutil.which("bwrap") is None:
         raise ValueError(f"bubblewrap is not installed. {ADVICE}")
     for path in private:
@@ -42,14 +43,20 @@ def require(confined: bool, private: Iterable[Path] = ()) -> None:
         raise ValueError(f"The sandbox doesn't start here ({reason}). {ADVICE}")
 
 
-def kernel_command(confined: bool, folder: Path) -> tuple[list[str], dict[str, str]]:
-    """Return the command and the environment for a kernel that is reached through `folder`."""
-    if confined:
-        command = [*bubblewrap("--bind", str(folder), "/link"), *python(), START_KERNEL]
-        return [*command, "/link/kernel.json"], confined_environment()
-    variables = environment(str(folder.with_name("scratch")), [PACKAGE.parent, *import_path()])
-    variables["JPY_PARENT_PID"] = str(os.getpid())  # the kernel ends when this process does
-    return [sys.executable, "-P", "-c", START_KERNEL, str(folder / "kernel.json")], variables
+def confined_kernel(link: Path) -> tuple[list[str], dict[str, str]]:
+    """Return the command and the environment for a kernel whose sockets are files in `link`."""
+    command = [*bubblewrap("--bind", str(link), "/link"), *python(), START_KERNEL.format("")]
+    command += ["-f", f"/link/{ADDRESS_FILE}", "--transport=ipc", f"--ip=/link/{SOCKETS}"]
+    return command, confined_environment()
+
+
+def unconfined_kernel(link: Path, scratch: Path) -> tuple[list[str], dict[str, str]]:
+    """Return the same for a kernel with no sandbox, on this computer's own network address."""
+    command = [sys.executable, "-P", "-c", START_KERNEL.format(os.getpid())]
+    command += ["-f", str(link / ADDRESS_FILE), "--transport=tcp", "--ip=127.0.0.1"]
+    # Python can't find its libraries on Windows without these.
+    kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+    return command, kept | environment(str(scratch), [PACKAGE.parent, *import_path()])
 
 
 def bubblewrap(*more: str) -> list[str]:
@@ -113,6 +120,7 @@ def environment(scratch: str, imports: list[Path]) -> dict[str, str]:
     threads = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "MALLOC_ARENA_MAX"]
     return dict.fromkeys(threads, "1") | {
         "HOME": scratch,
+        "USERPROFILE": scratch,
         "TMPDIR": scratch,
         "LD_LIBRARY_PATH": os.pathsep.join(map(str, library_path())),
         "PYTHONPATH": os.pathsep.join(map(str, imports)),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minigrad.course.exercises import Chapter
-from minigrad.grading.answers import Answers, answers_to, cells_in
+from minigrad.grading.answers import Answers, answers_to, cells_in, not_set
 from minigrad.grading.download import File, Reader, Unreadable
 from minigrad.grading.students import COPY, Upload, from_lms
 
@@ -27,6 +27,7 @@ class Work:
 
     answers: Answers = field(default_factory=dict)
     entries: list[Entry] = field(default_factory=list)
+    not_set: set[str] = field(default_factory=set)
 
 
 class Notebook(NamedTuple):
@@ -35,6 +36,7 @@ class Notebook(NamedTuple):
     file: File
     upload: Upload
     chapters: dict[str, Answers]
+    not_set: set[str]
 
     def rank(self, chapter: str) -> tuple[object, ...]:
         """Return a key that puts the latest notebook with any work in it last."""
@@ -49,7 +51,7 @@ def gather(download: Path, uploads: list[Upload], chapters: list[Chapter]) -> Wo
     for upload in uploads:
         for file, content in reader.contents(upload.file):
             try:
-                notebooks.append(Notebook(file, upload, recognise(content, chapters)))
+                notebooks.append(recognise(file, upload, content, chapters))
             except Unreadable as reason:
                 work.entries.append(Entry(str(file), False, str(reason), upload.late))
     if holds_a_class(notebooks):
@@ -61,20 +63,23 @@ def gather(download: Path, uploads: list[Upload], chapters: list[Chapter]) -> Wo
         if rivals := [notebook for notebook in notebooks if name in notebook.chapters]:
             chosen[name] = max(rivals, key=lambda notebook: notebook.rank(name))
             work.answers |= chosen[name].chapters[name]
+            work.not_set |= chosen[name].not_set
     work.entries += [entry_for(notebook, chosen) for notebook in notebooks]
     work.entries.sort()
     return work
 
 
-def recognise(content: bytes | Unreadable, chapters: list[Chapter]) -> dict[str, Answers]:
-    """Return a file's answers by chapter, or raise the reason that it has none."""
+def recognise(
+    file: File, upload: Upload, content: bytes | Unreadable, chapters: list[Chapter]
+) -> Notebook:
+    """Return a file as a notebook of answers, or raise the reason that it has none."""
     if isinstance(content, Unreadable):
         raise content
     cells = cells_in(content)
     found = {c.name: answers for c in chapters if (answers := answers_to(c, cells)) is not None}
     if not found:
         raise Unreadable("a notebook, but not of a chapter that is being graded")
-    return found
+    return Notebook(file, upload, found, {id for c in chapters for id in not_set(c, cells)})
 
 
 def holds_a_class(notebooks: list[Notebook]) -> bool:

@@ -78,3 +78,15 @@ def test_a_faulty_file_is_refused(tmp_path, old, new, words):
     with pytest.raises(ValueError, match=words):
         assignment = load(tmp_path / "week.py")
         handout(assignment, assignment.chapters[0])
+
+
+@pytest.mark.slow
+def test_a_forgotten_assignment_is_pointed_out(tmp_path):
+    release(tmp_path, "in/one")
+    for options, flagged in [
+        (["--chapters", 2], True),
+        (["--assignment", tmp_path / "week.py"], False),
+    ]:
+        grade(tmp_path / "in", tmp_path / "out", *options)
+        report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+        assert ("not in --assignment: graph_depth" in report) == flagged

@@ -81,8 +81,59 @@ def test_a_doubtful_column_is_asked_for(tmp_path, column):
         filled(tmp_path, CANVAS.encode(), {}, column)
 
 
-def test_an_unreadable_maximum_is_reported(tmp_path):
-    text = MOODLE.replace("100.00", "n/a")
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        (MOODLE.replace("100.00", "n/a"), None),
+        (MOODLE.replace("100.00", "50.00", 1), None),
+        (CANVAS.replace("10.00", "#REF!"), "Homework"),
+    ],
+)
+def test_a_doubtful_maximum_is_refused(tmp_path, text, column):
+    with pytest.raises(ValueError, match="Make it one number"):
+        filled(tmp_path, text.format("").encode(), {}, column)
+
+
+@pytest.mark.parametrize(
+    ("text", "grade", "note"),
+    [
+        (MOODLE.replace("100.00", "", 1), "50.00", "maximum of 100"),
+        (MOODLE.replace("100.00", "1.00E+02"), "50.00", "maximum of 100"),
+        (MOODLE.replace("100.00", ""), "5.00", "no maximum"),
+    ],
+)
+def test_marks_are_scaled_if_any_row_gives_a_maximum(tmp_path, text, grade, note):
     content, notes = filled(tmp_path, text.format("").encode(), {Student("x", "moodle", "11"): 5})
+    assert content == text.format(grade).encode()
+    assert note in notes[0]
+
+
+def test_moodle_s_maximum_is_found_in_any_column(tmp_path):
+    text = "Identifier,Maximum Grade,Full name,Grade,Attempt\nParticipant 11,20.00,One,{},1\n"
+    content, _ = filled(tmp_path, text.format("").encode(), {Student("x", "moodle", "11"): 5})
+    assert content == text.format("10.00").encode()
+
+
+def test_ids_that_were_saved_as_decimals_match(tmp_path):
+    text = CANVAS.replace(",11,12,", ",11.0,12.0,")
+    totals = {Student("x", "canvas", "11"): 5}
+    content, _ = filled(tmp_path, text.format("").encode(), totals, "Homework")
     assert content == text.format("5.00").encode()
-    assert "no maximum" in notes[0]
+
+
+def test_a_column_added_to_canvas_s_file_is_scaled_to_its_points(tmp_path):
+    text = CANVAS.replace("Homework (8)", "New").replace("10.00", "20.00")
+    content, _ = filled(
+        tmp_path, text.format("").encode(), {Student("x", "canvas", "11"): 5}, "New"
+    )
+    assert content == text.format("10.00").encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [(CANVAS, name) for name in ("Student", "ID", "SIS User ID", "Section")]
+    + [(MOODLE, name) for name in ("Identifier", "Status", "Maximum Grade")],
+)
+def test_a_column_of_other_things_is_not_written_over(tmp_path, text, column):
+    with pytest.raises(ValueError, match="not one for grades"):
+        filled(tmp_path, text.format("").encode(), {}, column)

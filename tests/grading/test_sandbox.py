@@ -44,12 +44,13 @@ def test_only_an_unconfined_answer_reaches_outside(tmp_path, monkeypatch, confin
             "checkout": f"open({__file__!r}).read()",
             "connect": f"socket.create_connection({server.getsockname()}, 5)",
         }
-        never = {
-            "environment": "os.environ['INSTRUCTORS_TOKEN']",
+        never = {"environment": "os.environ['INSTRUCTORS_TOKEN']"}
+        refused_by_the_sandbox = {
             "fork": "os.fork() or os._exit(0)",
             "spawn": "subprocess.run([sys.executable, '-V'])",
             "large-file": "open('large', 'wb').write(bytes(80 * 2**20))",
         }
+        never |= refused_by_the_sandbox if confined else {}
         done = attempts(outside | {"scratch": "open('mine', 'w').close()"} | never, confined)
     assert done == {"scratch"} | (set() if confined else set(outside))
     assert ((tmp_path / "new").exists(), secret.read_bytes()) == (
@@ -70,19 +71,20 @@ def test_only_the_scratch_folder_is_writable():
     assert attempts(actions | {"link": "open('/link/new', 'w')"}) == {"/scratch"}
 
 
-def test_a_runaway_costs_only_its_exercise_and_leaves_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize("confined", [True, False])
+def test_a_runaway_costs_only_its_exercise_and_leaves_nothing(monkeypatch, confined):
     bodies = {
         RUNAWAYS["loop"]: "limit of 1 s",
         RUNAWAYS["crash"]: "crashed Python",
         "import os\n    os.kill(os.getppid(), 9)": "crashed the kernel",
-        RUNAWAYS["hog"]: "MemoryError",
+        RUNAWAYS["hog"]: "MemoryError" if confined else "limit of 128 MB",
         "for _ in range(10**9):\n        print('flood')": "limit of 1 s",
     }
     cells = {e.id: [cell_with(e, b)] for e, b in zip(EXECUTOR.exercises, bodies, strict=False)}
     cells["accuracy"] = [accuracy_cell(RIGHT)]
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.setattr(tempfile, "tempdir", folder)
-        rules = running.Rules(Assignment("0,2"), "seed", Limits(seconds=1, patience=120))
+        rules = running.Rules(Assignment("0,2"), "seed", Limits(1, 128, patience=120), confined)
         *spoilt, last = running.run(cells, rules).values()
         assert not list(Path(folder).iterdir())
     for mark, words in zip(spoilt, bodies.values(), strict=True):
@@ -92,7 +94,8 @@ def test_a_runaway_costs_only_its_exercise_and_leaves_nothing(tmp_path, monkeypa
     assert not psutil.wait_procs(left, timeout=5)[1]
 
 
-def test_waiting_and_threads_have_limits():
+@pytest.mark.parametrize("confined", [True, False])
+def test_waiting_and_threads_have_limits(confined):
     first, second, third = EXECUTOR.exercises[:3]
     threads = (
         "import threading, time\n    threading.stack_size(2**18)\n"
@@ -104,7 +107,7 @@ def test_waiting_and_threads_have_limits():
         second.id: [cell_with(second, threads)],
         third.id: [sources.stub(third)],
     }
-    rules = running.Rules(Assignment("2"), "seed", Limits(seconds=3, patience=1))
+    rules = running.Rules(Assignment("2"), "seed", Limits(seconds=3, patience=1), confined)
     waited, threaded, blank = running.run(cells, rules).values()
     assert "still waiting" in waited.problem
     assert "threads" in threaded.problem

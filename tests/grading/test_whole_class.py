@@ -15,13 +15,13 @@ from tests.grading.helpers import TOUR, accuracy_cell, grade, notebook, table, w
 pytestmark = pytest.mark.slow  # these need bubblewrap
 
 
-def start_grading(folder, students=None):
+def start_grading(folder, students=None, options=()):
     """Start `minigrad grade` on a sample class, which is made first if its size is given."""
     if students:
         assert main(["sample", str(folder), "--students", str(students), "--chapters", "2"]) == 0
     command = [sys.executable, "-m", "minigrad", "grade", folder / "submissions.zip"]
     command += ["--out", folder / "out", "--lms", folder / "canvas.csv"]
-    command += ["--chapters", "2", "--seconds", "2", "--jobs", "2"]
+    command += ["--chapters", "2", "--seconds", "2", "--jobs", "2", *options]
     return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
@@ -33,8 +33,9 @@ def assert_expected_marks(folder):
         assert float(uploaded[row["student"][-5:-1]]) == float(row["total"])
 
 
-def test_a_killed_run_resumes_and_gives_the_expected_marks(tmp_path):
-    first, marks = start_grading(tmp_path, students=12), tmp_path / "out/.marks"
+@pytest.mark.parametrize("options", [[], ["--unconfined"]], ids=["confined", "unconfined"])
+def test_a_killed_run_resumes_and_gives_the_expected_marks(tmp_path, options):
+    first, marks = start_grading(tmp_path, 12, options), tmp_path / "out/.marks"
     while len(list(marks.glob("*.json"))) < 2:
         assert first.poll() is None
         time.sleep(0.05)
@@ -45,7 +46,7 @@ def test_a_killed_run_resumes_and_gives_the_expected_marks(tmp_path):
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
     kept = {path: path.stat().st_mtime_ns for path in marks.glob("*.json")}
     assert len(kept) < 12
-    assert start_grading(tmp_path).wait() == 0
+    assert start_grading(tmp_path, options=options).wait() == 0
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
     assert_expected_marks(tmp_path)
     assert "Nobody made" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
@@ -98,3 +99,24 @@ def test_other_files_are_not_written_over(tmp_path, capsys):
     assert main(["grade", str(tmp_path / "in"), "--out", str(tmp_path), "--chapters", "0"]) == 1
     assert "already holds gradebook.csv" in capsys.readouterr().err
     assert (tmp_path / "gradebook.csv").read_bytes() == b"mine"
+
+
+def test_another_class_s_sheet_is_refused_before_any_grading(tmp_path, capsys):
+    sheet = b"Identifier,Full name,Grade\nParticipant 11,One,\n"
+    write(tmp_path, {"in/one_11_5_a.ipynb": notebook(TOUR), "moodle.csv": sheet})
+    command = ["grade", tmp_path / "in", "--out", tmp_path / "out", "--chapters", 0]
+    assert main([*map(str, command), "--lms", str(tmp_path / "moodle.csv")]) == 1
+    assert "no row for one (11)" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_regrading_leaves_no_older_marks_behind(tmp_path):
+    blank, out = notebook(TOUR, solved=False), tmp_path / "out"
+    sheet = b"Identifier,Full name,Grade\nParticipant 11,one,\n"
+    write(tmp_path, {"a/one.ipynb": blank, "b/two.ipynb": blank, "moodle.csv": sheet})
+    grade(tmp_path / "a", out, "--chapters", 0, "--lms", tmp_path / "moodle.csv")
+    assert (out / "upload.csv").exists()
+    write(out, {"feedback/notes.html": b"mine"})
+    grade(tmp_path / "b", out, "--chapters", 0)
+    assert not (out / "upload.csv").exists()
+    assert {path.name for path in out.glob("[fg]*/*")} == {"two", "two.html", "notes.html"}

@@ -217,5 +217,5 @@ def saved_progress(store: Store) -> Progress:
 def record_training(_: object = None) -> None:
     """After each cell, note which answers training has used, for `minigrad progress` to show."""
     used = dict.fromkeys(sorted(installing.used_in_training()), True)
-    if TrainStep.latest and used != session.store.notes("training"):
+    if TrainStep.has_run and used != session.store.notes("training"):
         session.store.write_notes("training", used)

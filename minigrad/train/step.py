@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,16 +37,14 @@ class TrainStep:
     True
     """
 
-    # Each step object has a number. These are the one at work now, or 0, and the latest to work.
-    running: ClassVar[int] = 0
-    latest: ClassVar[int] = 0
-    numbers: ClassVar[Iterator[int]] = itertools.count(1)
+    # Whether any step is at work now, and whether one ever has been.
+    running: ClassVar[bool] = False
+    has_run: ClassVar[bool] = False
 
     def __init__(
         self, model: Module, loss: Loss, optimizer: Optimizer, clip_norm: float | None = None
     ) -> None:
         self.model, self.loss, self.optimizer, self.clip_norm = model, loss, optimizer, clip_norm
-        self.number = next(self.numbers)
         self.programs = Programs()
         self.learners: list[Parameter] = []
 
@@ -62,10 +59,10 @@ class TrainStep:
 
     @contextmanager
     def at_work(self) -> Iterator[None]:
-        """Mark a block as part of this training, and keep `Show` silent inside it."""
+        """Mark a block as part of training, and keep `Show` silent inside it."""
         was_running, was_quiet = TrainStep.running, is_quiet.set(True)
         try:
-            TrainStep.running = TrainStep.latest = self.number
+            TrainStep.running = TrainStep.has_run = True
             yield
         finally:
             TrainStep.running = was_running

@@ -58,6 +58,8 @@ def await_mark(reader: Connection, process: psutil.Process, limits: Limits) -> M
         if time.monotonic() > deadline:
             return marks.still_waiting(limits)
         with contextlib.suppress(psutil.NoSuchProcess):  # it may have sent its mark just now
+            for child in process.children():  # no fault in itself: Matplotlib starts one
+                processes.end(child.pid)
             if stopped := overstep(process, at_start, limits):
                 return stopped
     return reader.recv()
@@ -72,6 +74,4 @@ def overstep(process: psutil.Process, at_start: tuple[float, float], limits: Lim
         return Mark("stopped", f"It was stopped at the limit of {limits.megabytes} MB.")
     if process.num_threads() > MOST_THREADS:
         return marks.too_many_threads()
-    if process.children():
-        return Mark("stopped", "It started another process.")
     return None

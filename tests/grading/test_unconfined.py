@@ -88,7 +88,7 @@ def test_the_kernel_listens_to_this_computer_alone_and_asks_for_a_key():
 
 def test_a_process_that_an_answer_starts_is_ended(tmp_path):
     command = [sys.executable, "-c", "import time; time.sleep(60)", str(tmp_path)]
-    cell = accuracy_cell("import subprocess", f"subprocess.run({command})")
+    cell = accuracy_cell("import subprocess", f"assert subprocess.run({command}).returncode", RIGHT)
     rules = running.Rules(Assignment("0"), "seed", Limits(), confined=False)
-    assert "another process" in running.run({"accuracy": [cell]}, rules)["accuracy"].problem
+    assert running.run({"accuracy": [cell]}, rules)["accuracy"].outcome == "passed"
     assert not [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == command]

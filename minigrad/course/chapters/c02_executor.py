@@ -22,7 +22,7 @@ chapter = Chapter(
     "The executor",
     imports="""import numpy as np
 import minigrad as mg
-from minigrad.graph import Constant, Node, Stored, Variable""",
+from minigrad.graph import Constant, Stored, Variable""",
 )
 
 Values = Mapping[Node, Array]

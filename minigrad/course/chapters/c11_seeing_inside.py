@@ -20,6 +20,7 @@ chapter = Chapter(
     "Seeing inside",
     imports="""import numpy as np
 import minigrad as mg
+from minigrad import optim
 from minigrad.show import explorer""",
 )
 

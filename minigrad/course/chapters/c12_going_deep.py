@@ -23,7 +23,7 @@ chapter = Chapter(
     "Going deep",
     imports="""import numpy as np
 import minigrad as mg
-from minigrad import nn
+from minigrad import nn, optim
 from minigrad.ops import mean, random_mask""",
 )
 

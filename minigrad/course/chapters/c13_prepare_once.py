@@ -23,7 +23,7 @@ chapter = Chapter(
     imports="""import numpy as np
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.graph import Constant, Node, Variable, toposort
+from minigrad.graph import Constant, Node, toposort
 from minigrad.nn import init
 from minigrad.plan.rewriting import rewrite, twin_key, with_inputs""",
 )

@@ -22,7 +22,7 @@ chapter = Chapter(
     "Forward mode",
     imports="""import numpy as np
 import minigrad as mg
-from minigrad import Executor, Variable, gradients, nn, zeros_like
+from minigrad import Executor, gradients, nn, zeros_like
 from minigrad.autodiff import contributions
 from minigrad.forward_mode import hvp, jacobian, jvp, node_tangent, pull_back, unit_arrays
 from minigrad.graph import toposort""",

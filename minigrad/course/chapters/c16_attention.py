@@ -18,7 +18,7 @@ chapter = Chapter(
     "Attention",
     imports="""import numpy as np
 import minigrad as mg
-from minigrad import Executor, Variable, nn
+from minigrad import nn, optim
 from minigrad.nn.attention import attention_weights, sizes, split_heads
 from minigrad.ops import matmul, mean, reshape, softmax, sqrt, transpose, var, where""",
 )

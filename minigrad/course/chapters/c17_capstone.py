@@ -22,7 +22,7 @@ chapter = Chapter(
     imports="""import math
 import numpy as np
 import minigrad as mg
-from minigrad import nn""",
+from minigrad import nn, optim""",
 )
 
 

@@ -1,34 +1,50 @@
-"""Figures for judging a classifier. Class names are drawn as they are, never as formulas."""
+"""Figures for the capstone. Class names are drawn as they are, never as formulas."""
 
 from __future__ import annotations
 
-import math
+import itertools
 from collections.abc import Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from minigrad.course.figures.common import BLUE, ORANGE, draw_flow, draw_pictures
 from minigrad.graph import Array
 
 MOST_NUMBERED = 20  # with more classes than this, the counts would be too small to read
 
 
+def draw_project() -> None:
+    """Draw the way from a heap of pictures, through three sets of them, to a finished model."""
+    _, axes = plt.subplots(figsize=(9, 2.8), layout="constrained")
+    axes.set(xlim=(-0.4, 4.5), ylim=(-0.3, 2.3))
+    boxes = {
+        "pictures": (0, 1, "white"),
+        "training set": (1, 2, ORANGE),
+        "validation set": (1, 1, ORANGE),
+        "test set": (1, 0, ORANGE),
+        "augment": (2, 2, BLUE),
+        "train a network": (3, 2, BLUE),
+        "study its mistakes": (3, 1, BLUE),
+        "test it, once": (3, 0, BLUE),
+        "PyTorch source": (4.1, 0, "white"),
+    }
+    routes = [
+        ["pictures", "training set", "augment", "train a network", "study its mistakes"],
+        ["pictures", "validation set", "study its mistakes", "test it, once"],
+        ["pictures", "test set", "test it, once", "PyTorch source"],
+    ]
+    links = [(start, end, "arc3") for route in routes for start, end in itertools.pairwise(route)]
+    draw_flow(axes, boxes, [*links, ("study its mistakes", "train a network", "arc3,rad=0.9")])
+    axes.text(3.3, 1.5, "change one thing", va="center", style="italic")
+    plt.show()
+
+
 def show_pictures(images: Array, titles: Sequence[str], columns: int = 10) -> None:
     """Draw grey or colour images of shape (N, C, H, W), each under its title."""
-    if not len(images):
-        print("There are no pictures to show.")
-        return
-    rows, lines = math.ceil(len(images) / columns), max(title.count("\n") for title in titles)
-    size = (0.95 * columns, (1.15 + 0.15 * lines) * rows)
-    _, grid = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
-    for axes in grid.flat[len(images) :]:
-        axes.set_axis_off()
-    for axes, image, title in zip(grid.flat, images, titles, strict=False):
-        axes.imshow(image.transpose(1, 2, 0).clip(0, 1), cmap="gray_r", vmin=0, vmax=1)
-        axes.set(xticks=[], yticks=[])
-        axes.spines[:].set_color("#cbd5e1")
-        axes.set_title("\n".join(map(shortened, title.split("\n"))), fontsize=8, parse_math=False)
+    captions = ["\n".join(map(shortened, title.split("\n"))) for title in titles]
+    draw_pictures(images, captions, columns, inches=0.95)
     plt.show()
 
 

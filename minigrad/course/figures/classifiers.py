@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from minigrad.graph import Array
+from minigrad.show.number_grid import draw_numbers
 
 
 def show_reading(image: Array, scores: Array, probabilities: Array) -> None:
@@ -39,11 +40,8 @@ def show_weights(weights: Array) -> None:
 
 def show_jacobian(jacobian: Array) -> None:
     """Draw the derivative of each probability by each score, with its value written on it."""
-    _, axes = plt.subplots(figsize=(4, 3.4), layout="constrained")
-    limit = 1.6 * np.abs(jacobian).max()
-    axes.imshow(jacobian, cmap="RdBu_r", vmin=-limit, vmax=limit)
-    for (row, column), value in np.ndenumerate(jacobian):
-        axes.text(column, row, f"{value:.3f}", ha="center", va="center")
+    _, axes = plt.subplots(figsize=(3, 3), layout="constrained")
+    draw_numbers(axes, jacobian, "the Jacobian")
     ticks = np.arange(len(jacobian))
     axes.set(xlabel="score j", ylabel="probability i", xticks=ticks, yticks=ticks)
     plt.show()

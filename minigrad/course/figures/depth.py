@@ -1,39 +1,46 @@
-"""Figures for deep networks: a residual block, and what a classifier makes of photos."""
+"""Figures for deep networks: a residual block, overfitting, and what is seen in photos."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
 
+from minigrad.course.figures.common import BLUE, ORANGE, draw_flow
 from minigrad.executor import Executor
 from minigrad.graph import Array, constant
 from minigrad.ops import softmax
+from minigrad.train.history import History
 
 
 def draw_residual_block() -> None:
     """Draw the branch of a residual block, and the shortcut that goes round it."""
     _, axes = plt.subplots(figsize=(9, 2), layout="constrained")
     axes.set(xlim=(-0.3, 8.6), ylim=(-0.6, 1.5))
-    axes.set_axis_off()
     row = ["x", "conv1", "bn1", "act1", "conv2", "bn2", "+", "act2", "output"]
-    places = {name: (position, 0) for position, name in enumerate(row)} | {"downsample": (3, 1)}
-    boxes = {}
-    for name, (x, y) in places.items():
-        fill = {"x": "white", "output": "white", "downsample": "#fde6c8"}.get(name, "#dbeafe")
-        box = {"boxstyle": "round,pad=0.45", "facecolor": fill, "edgecolor": "#64748b"}
-        boxes[name] = axes.text(x, y, name, ha="center", va="center", bbox=box).get_bbox_patch()
+    boxes = {name: (position, 0, BLUE) for position, name in enumerate(row)}
+    boxes |= {"x": (0, 0, "white"), "output": (8, 0, "white"), "downsample": (3, 1, ORANGE)}
     links = [(start, end, "arc3") for start, end in itertools.pairwise(row)]
     links += [("x", "downsample", "angle,angleA=90,angleB=0,rad=8")]
     links += [("downsample", "+", "angle,angleA=0,angleB=90,rad=8")]
-    for start, end, route in links:
-        ends = {"patchA": boxes[start], "patchB": boxes[end]}
-        arrow = {"arrowstyle": "->", "connectionstyle": route, **ends}
-        axes.annotate("", places[end], places[start], arrowprops=arrow, zorder=4)
+    draw_flow(axes, boxes, links)
     axes.text(3, 1.35, "the shortcut", ha="center", style="italic")
     axes.text(3, -0.5, "the branch", ha="center", style="italic")
+    plt.show()
+
+
+def plot_losses(histories: Mapping[str, History]) -> None:
+    """Draw named runs, one colour to each: dashed for training, and solid for validation."""
+    figure, axes = plt.subplots(figsize=(8, 3.2), layout="constrained")
+    for number, (name, history) in enumerate(histories.items()):
+        epochs, colour = np.arange(len(history.loss)) + 1, f"C{number}"
+        axes.plot(epochs, history.validation_loss, color=colour, label=f"{name}, validation")
+        axes.plot(epochs, history.loss, "--", color=colour, label=f"{name}, training")
+    axes.set(xlabel="epoch", ylabel="loss", ylim=(0, None))
+    axes.grid(alpha=0.25)
+    figure.legend(loc="outside right center", frameon=False)
     plt.show()
 
 

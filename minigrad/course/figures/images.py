@@ -7,19 +7,21 @@ from collections.abc import Mapping
 import matplotlib.pyplot as plt
 import numpy as np
 
+from minigrad.course.figures.common import show_numbers
 from minigrad.graph import Array
-from minigrad.show.number_grid import draw_numbers
 from minigrad.show.widgets.convolution import ConvolutionWindow
 from minigrad.show.widgets.digit_pad import DigitPad
 
 __all__ = ["ConvolutionWindow", "DigitPad", "show_images", "show_numbers"]
 
 
-def show_images(images: Mapping[str, Array], size: float = 2.6) -> None:
+def show_images(images: Mapping[str, Array], size: float = 2.6, ink: bool = False) -> None:
     """Draw named images in a row: (3, H, W) in colour, and (H, W) in grey.
 
     An image with negative values is red where it is positive and blue where it is negative.
+    With `ink`, a grey image is dark where it is large, as digits are drawn.
     """
+    grey = "gray_r" if ink else "gray"
     figsize = (size * len(images), size + 0.3)
     _, row = plt.subplots(1, len(images), figsize=figsize, layout="constrained", squeeze=False)
     for axes, (title, image) in zip(row.flat, images.items(), strict=True):
@@ -27,24 +29,8 @@ def show_images(images: Mapping[str, Array], size: float = 2.6) -> None:
             axes.imshow(image.transpose(1, 2, 0).clip(0, 1))
         else:
             limit = np.percentile(np.abs(image), 99.5) or 1  # a few glints shouldn't dim the rest
-            cmap, lowest = ("RdBu_r", -limit) if image.min() < 0 else ("gray", 0)
+            cmap, lowest = ("RdBu_r", -limit) if image.min() < 0 else (grey, 0)
             axes.imshow(image, cmap=cmap, vmin=lowest, vmax=limit, interpolation="nearest")
         axes.set(xticks=[], yticks=[])
         axes.set_title(f"{title}\n{image.shape[-2]} × {image.shape[-1]}", fontsize=10)
-    plt.show()
-
-
-def show_numbers(arrays: Mapping[str, Array]) -> None:
-    """Draw named small arrays in a row, with their numbers. Leading axes of size 1 are dropped."""
-    grids: list[Array] = [np.reshape(array, np.shape(array)[-2:]) for array in arrays.values()]
-    cell, gap = 0.45, 0.5  # inches
-    width = sum(cell * grid.shape[1] + gap for grid in grids)
-    height = cell * max(map(len, grids)) + gap
-    figure, left = plt.figure(figsize=(width, height)), gap / 2
-    for title, grid in zip(arrays, grids, strict=True):
-        tall, wide = cell * np.array(grid.shape)
-        bottom = (height - tall) / 2 - gap / 4
-        box = (left / width, bottom / height, wide / width, tall / height)
-        draw_numbers(figure.add_axes(box), grid, title)
-        left += wide + gap
     plt.show()

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 
+from minigrad.course.figures.common import show_numbers
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node
 
@@ -60,24 +61,8 @@ def plot_descents(loss: Node, x: Node, xs: Array, paths: Mapping[str, Sequence[f
 
 
 def show_arrays(arrays: Mapping[str, Any]) -> None:
-    """Draw small named arrays of up to two axes side by side, as grids of numbers."""
-    tables = [np.atleast_2d(array) for array in arrays.values()]
-    widths = [max(table.shape[1], 3) for table in tables]
-    rows = max(len(table) for table in tables)
-    size = (0.5 * sum(widths) + 0.3 * len(tables), 0.5 * rows + 0.6)
-    _, grid = plt.subplots(
-        1, len(tables), figsize=size, width_ratios=widths, layout="constrained", squeeze=False
-    )
-    for axes, table, width, name in zip(grid.flat, tables, widths, arrays, strict=True):
-        limit = 2 * np.abs(table).max() or 1  # pale enough for black text
-        axes.pcolormesh(table, cmap="RdBu", vmin=-limit, vmax=limit, edgecolors="#9ca3af", lw=0.5)
-        for (row, column), value in np.ndenumerate(table):
-            axes.text(column + 0.5, row + 0.5, f"{value + 0:.3g}", ha="center", va="center")
-        margin = (width - table.shape[1]) / 2 + 0.05
-        axes.set(xlim=(-margin, table.shape[1] + margin), ylim=(rows + 0.05, -0.05), aspect="equal")
-        axes.set_title(f"{name}\n{np.shape(arrays[name])}", fontsize=9)
-        axes.set_axis_off()
-    plt.show()
+    """Draw small named arrays of up to two axes side by side, each under its shape."""
+    show_numbers({f"{name}\n{np.shape(x)}": np.atleast_2d(x) for name, x in arrays.items()})
 
 
 def plot_fit(x: Array, y: Array, lines: Mapping[str, Array]) -> None:

@@ -63,8 +63,21 @@ def cell_seconds(scale: int, folder: Path) -> Iterator[tuple[str, float]]:
         manager.shutdown_kernel(now=True)
 
 
+def start_and_stop(folder: Path) -> float:
+    """Return the time from `minigrad start` until JupyterLab gives its address."""
+    command = [sys.executable, "-m", "minigrad", "start", str(folder), "--no-browser"]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as lab:
+        next(line for line in lab.stderr if b"is running at" in line)
+        seconds = time.perf_counter() - start
+        lab.terminate()
+        lab.stderr.read()
+    return seconds
+
+
 def command_seconds(scale: int, folder: Path) -> Iterator[tuple[str, float]]:
-    """Time the commands that end by themselves. `grading.py` times `minigrad grade`."""
+    """Time each command but `minigrad grade`, which has a benchmark of its own."""
+    yield "`minigrad start`, on 12 answers", median(start_and_stop(folder) for _ in range(3))
 
     def run(*arguments: str) -> None:
         with tempfile.TemporaryDirectory() as empty:

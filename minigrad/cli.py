@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import io
 import os
-import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,24 +14,23 @@ WORKBOOK = Path("workbook")
 
 def start(args: argparse.Namespace) -> int:
     """Copy any missing notebooks into a folder, and open JupyterLab there."""
+    from jupyterlab.labapp import LabApp
+
     from minigrad.course import catalog, editions
 
-    notebooks = ((chapter.name, editions.edition(chapter)) for chapter in catalog.chapters())
+    missing = [n for n in catalog.chapter_names() if not (args.folder / f"{n}.ipynb").exists()]
+    notebooks = ((name, editions.edition(catalog.chapter(name))) for name in missing)
     written = editions.write_missing(args.folder, notebooks)
     print(f"Your notebooks are in {args.folder.resolve()} ({len(written)} new).", flush=True)
-    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={args.folder.resolve()}"]
-    if args.folder / "00_tour.ipynb" in written:  # later, JupyterLab reopens what was open
-        command.append("--LabApp.default_url=/lab/tree/00_tour.ipynb")
-    command += ["--no-browser"] if args.no_browser else []
-    command += [f"--port={args.port}"] if args.port else []
+    options = [f"--ServerApp.root_dir={args.folder.resolve()}"]
+    if "00_tour" in missing:  # later, JupyterLab reopens what was open
+        options.append("--LabApp.default_url=/lab/tree/00_tour.ipynb")
+    options += ["--no-browser"] if args.no_browser else []
+    options += [f"--port={args.port}"] if args.port else []
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container
-        command.append("--allow-root")
-    with subprocess.Popen(command) as lab:
-        while lab.poll() is None:
-            # Ctrl-C reaches JupyterLab too, which asks before it shuts down.
-            with contextlib.suppress(KeyboardInterrupt):
-                lab.wait()
-    return lab.returncode
+        options.append("--allow-root")
+    LabApp.launch_instance(options)
+    return 0
 
 
 def progress(args: argparse.Namespace) -> int:

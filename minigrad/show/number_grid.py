@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
 
 from minigrad.graph import Array
-
-HIGHLIGHT = "#15803d"
 
 
 def draw_numbers(axes: Axes, values: Array, title: str, fontsize: float = 10) -> None:
     """Draw a 2-D array, red where it is positive and blue where it is negative."""
-    limit = 2 * np.abs(values[np.isfinite(values)]).max(initial=0) or 1  # pale enough to write on
+    limit = pale_limit(values)
     axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit)
     rows, columns = values.shape
     axes.hlines(np.arange(rows) - 0.5, -0.5, columns - 0.5, color="#ccc", linewidth=0.6)
@@ -24,11 +21,9 @@ def draw_numbers(axes: Axes, values: Array, title: str, fontsize: float = 10) ->
     axes.set_title(title, fontsize=10)
 
 
-def outline(axes: Axes, top: int, left: int, height: int, width: int, **style: object) -> None:
-    """Frame a block of cells. `style` goes to matplotlib's `Rectangle`."""
-    frame = Rectangle((left - 0.5, top - 0.5), width, height, fill=False, clip_on=False, zorder=4)
-    frame.set(**{"edgecolor": HIGHLIGHT, "linewidth": 2.5, **style})
-    axes.add_patch(frame)
+def pale_limit(values: Array) -> float:
+    """Return the end of a colour scale on which every value is pale enough to write on."""
+    return 2 * float(np.abs(values[np.isfinite(values)]).max(initial=0)) or 1
 
 
 def short(value: float) -> str:

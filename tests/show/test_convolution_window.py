@@ -5,12 +5,12 @@ import pytest
 
 from minigrad.ops.convolution import apply_filters
 from minigrad.replaceable import SLOTS, replacing
-from minigrad.show.widgets.convolution import KERNELS, ConvolutionWindow
+from minigrad.show.widgets.convolution import HEIGHT, KERNELS, WIDTH, ConvolutionWindow
 
 
 def point_at(board, x, y):
-    left, top, right, bottom = board.output_box
-    board.point("move", left + x * (right - left), top + y * (bottom - top))
+    box = board.sheet.spots[0][0]
+    board.point("move", (box.left + x * box.width) / WIDTH, (box.top + y * box.height) / HEIGHT)
 
 
 def test_the_written_sum_is_true_for_every_kernel():

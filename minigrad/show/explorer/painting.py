@@ -11,9 +11,9 @@ from minigrad.graph import Array
 from minigrad.show.explorer.fields import field_of
 from minigrad.show.explorer.panels import MIDDLE, dimensions, paint_middle, shown_maps
 from minigrad.show.explorer.search import strongest
-from minigrad.show.explorer.sheet import BLUE, FAINT, INK, ORANGE, PALE, Box, Sheet
 from minigrad.show.explorer.sums import Working, working_of
 from minigrad.show.explorer.view import View
+from minigrad.show.sheet import BLUE, FAINT, INK, ORANGE, PALE, Box, Sheet
 from minigrad.show.tiles import Scale, mosaic
 
 WIDTH, MARGIN, SIDE, BODY = 1000, 12, 224, 506

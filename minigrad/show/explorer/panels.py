@@ -11,9 +11,9 @@ from PIL import Image
 from minigrad.graph import Array
 from minigrad.show.explorer.gallery import as_picture, to_pillow
 from minigrad.show.explorer.search import strongest
-from minigrad.show.explorer.sheet import FAINT, INK, PALE, Box, Sheet
 from minigrad.show.explorer.sums import filters_of
 from minigrad.show.explorer.view import View
+from minigrad.show.sheet import FAINT, INK, PALE, Box, Sheet
 from minigrad.show.tiles import Scale, each_to_its_own_scale, mosaic
 
 MIDDLE, LABEL, GAP = 480, 13, 6

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ipywidgets
 import numpy as np
-from matplotlib.figure import Figure
 
 from minigrad.executor import Executor
 from minigrad.graph import Array
 from minigrad.ops import conv2d
 from minigrad.ops.windows import Sliding, pad_images
-from minigrad.show.number_grid import draw_numbers, outline, short
-from minigrad.show.output import png_of
+from minigrad.show.number_grid import pale_limit, short
+from minigrad.show.sheet import FAINT, Box, Sheet
+from minigrad.show.tiles import Scale
 from minigrad.show.widgets.base import Board
 from minigrad.show.widgets.canvas import Canvas
 
@@ -33,7 +33,7 @@ SEVEN = [
     [0, 0, 3, 0, 0, 0, 0],
 ]
 SMALLEST, LARGEST = 4, 12  # every kernel must fit in the image, and every number be legible
-WIDTH = 900
+WIDTH, HEIGHT, GREEN = 900, 460, "#15803d"
 
 
 class ConvolutionWindow(Board):
@@ -74,16 +74,10 @@ class ConvolutionWindow(Board):
 
     def point(self, kind: str, x: float, y: float) -> None:
         """Choose the output pixel under the pointer, if there is one."""
-        left, top, right, bottom = self.output_box
-        if left <= x < right and top <= y < bottom:
-            rows, columns = self.output.shape
-            cell = (
-                int(rows * (y - top) / (bottom - top)),
-                int(columns * (x - left) / (right - left)),
-            )
-            if cell != self.chosen:
-                self.chosen = cell
-                self.draw()
+        spot = self.sheet.at(x, y)
+        if spot is not None and (spot.row, spot.column) != self.chosen:
+            self.chosen = spot.row, spot.column
+            self.draw()
 
     def arithmetic(self) -> str:
         """Write out the sum that gives the chosen pixel, a line for each row of the window."""
@@ -96,30 +90,48 @@ class ConvolutionWindow(Board):
 
     def draw(self) -> None:
         """Draw the image, the kernel and the output side by side, over the arithmetic."""
-        figure = Figure(figsize=(WIDTH / 100, 4.6))
-        image, kernel, output = (
-            figure.add_axes((left, 0.27, width, 0.65))
-            for left, width in [(0.01, 0.36), (0.41, 0.16), (0.61, 0.38)]
-        )
+        sheet = self.sheet = Sheet(WIDTH, HEIGHT)
         (row, column), stride, padding = self.chosen, self.stride.value, self.padding.value
-        fontsize = min(10, 95 / max(self.padded.shape))
-        draw_numbers(image, self.padded, "image, padded" if padding else "image", fontsize)
-        outline(image, padding, padding, *self.image.shape, edgecolor="#555", linewidth=1)
-        outline(image, row * stride, column * stride, *self.weights.shape)
-        draw_numbers(kernel, self.weights, "kernel")
+        title = "image, padded" if padding else "image"
+        image = numbers(sheet, Box(10, 36, 320, 300), self.padded, title)
+        numbers(sheet, Box(370, 110, 144, 144), self.weights, "kernel")
         title = "output, {} × {}: point at a pixel".format(*self.output.shape)
-        draw_numbers(output, self.output, title, fontsize)
-        outline(output, row, column, 1, 1)
-        figure.text(
-            0.27, 0.22, f"output[{row}, {column}]", family="monospace", va="top", ha="right"
-        )
-        figure.text(0.28, 0.22, self.arithmetic(), family="monospace", va="top")
-        self.canvas.picture = png_of(figure)
-        box = output.get_position()
-        self.output_box = box.x0, 1 - box.y1, box.x1, 1 - box.y0  # the pointer's y runs downwards
+        output = numbers(sheet, Box(555, 36, 335, 300), self.output, title)
+        sheet.mark(output, "output", None, self.output.shape)
+        sheet.outline(block(image, self.padded, (padding, padding), self.image.shape), FAINT, 1)
+        corner = row * stride, column * stride
+        sheet.outline(block(image, self.padded, corner, self.weights.shape), GREEN, 3)
+        sheet.outline(block(output, self.output, self.chosen, (1, 1)), GREEN, 3)
+        sheet.write(245, 355, f"output[{row}, {column}]", size=14, align=1)
+        for number, line in enumerate(self.arithmetic().splitlines()):
+            sheet.write(250, 355 + 20 * number, line, size=14)
+        self.canvas.picture = sheet.png()
 
     def still(self) -> bytes:
         return self.canvas.picture
+
+
+def numbers(sheet: Sheet, room: Box, values: Array, title: str) -> Box:
+    """Paint an array as shaded cells with their numbers, and return the box that it fills."""
+    box, limit = room.fitting(*values.shape), pale_limit(values)
+    sheet.write(box.left + box.width / 2, box.top - 24, title, size=14, align=0.5)
+    sheet.place(box, Scale(-limit, limit, "RdBu_r").paint(values))
+    longest = max(3, *(len(short(value)) for value in values.flat))
+    size = min(14, int(1.6 * box.width / values.shape[1] / longest))
+    for (row, column), value in np.ndenumerate(values):
+        cell = box.part(values.shape, [row], [column])
+        middle = cell.left + cell.width / 2
+        sheet.outline(cell._replace(width=cell.width - 1, height=cell.height - 1), "#cccccc", 1)
+        sheet.write(
+            middle, cell.top + cell.height / 2 - 0.6 * size, short(value), size=size, align=0.5
+        )
+    return box
+
+
+def block(box: Box, values: Array, corner: tuple[int, int], shape: tuple[int, ...]) -> Box:
+    """Return the box around a block of the cells of `values`, which fill `box`."""
+    rows, columns = (range(start, start + size) for start, size in zip(corner, shape, strict=True))
+    return box.part(values.shape, rows, columns)
 
 
 def factor(value: float) -> str:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ipywidgets
 import numpy as np
-from matplotlib.figure import Figure
 
 from minigrad.data import as_digit
 from minigrad.executor import Executor
 from minigrad.graph import Array
 from minigrad.nn import Module
 from minigrad.ops import softmax
-from minigrad.show.output import png_of
+from minigrad.show.sheet import BLUE, FAINT, Box, Sheet
 from minigrad.show.widgets.base import Board
 from minigrad.show.widgets.canvas import Canvas
 from minigrad.show.widgets.pad import Pad
@@ -58,18 +57,21 @@ class DigitPad(Board):
 
     def picture(self, caption: str) -> bytes:
         """Draw the image that the model was given, and the probability of each digit."""
-        figure = Figure(figsize=(WIDTH / 100, 2.6))
-        seen, bars = (
-            figure.add_axes((0.02, 0.1, 0.33, 0.78)),
-            figure.add_axes((0.46, 0.18, 0.52, 0.7)),
-        )
-        seen.imshow(self.digit[0], cmap="gray_r", vmin=0, vmax=1)
-        seen.set(xticks=[], yticks=[])
-        seen.set_title(caption if self.digit.any() else "", fontsize=10)
-        bars.bar(range(10), self.probabilities)
-        bars.set(xticks=range(10), ylim=(0, 1), xlabel="digit", ylabel="probability")
-        bars.set_title(self.verdict(), fontsize=10)
-        return png_of(figure)
+        sheet, seen, bars = Sheet(WIDTH, 260), Box(14, 32, 196, 196), Box(290, 32, 320, 180)
+        sheet.place(seen, (255 - 255 * self.digit[0].clip(0, 1)).astype(np.uint8))
+        sheet.outline(seen, FAINT, 1)
+        sheet.write(112, 10, caption if self.digit.any() else "", size=14, align=0.5)
+        sheet.write(450, 10, self.verdict(), size=14, align=0.5)
+        sheet.outline(bars, FAINT, 1)
+        floor = bars.top + bars.height
+        for digit, probability in enumerate(np.nan_to_num(self.probabilities)):
+            left, height = bars.left + 32 * digit, round(bars.height * probability)
+            sheet.fill(Box(left + 3, floor - height, 26, height), BLUE)
+            sheet.write(left + 17, floor + 4, str(digit), size=13, align=0.5)
+        for share in (0, 0.5, 1):
+            sheet.write(bars.left - 4, floor - share * bars.height - 8, f"{share:.0%}", align=1)
+        sheet.write(450, floor + 24, "probability of each digit", FAINT, 13, align=0.5)
+        return sheet.png()
 
     def still(self) -> bytes:
         return self.canvas.picture

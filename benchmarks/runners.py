@@ -187,6 +187,12 @@ LIBRARIES: dict[str, Callable[[Workload], Runner]] = {
 }
 
 
+def steady_seconds(run: Callable[[], object]) -> float:
+    """Time a call once the threads that the job before it woke have stopped spinning."""
+    median_seconds(run, budget=0.2, least=1)
+    return median_seconds(run)
+
+
 def measure(library: str, name: str) -> dict[str, Any]:
     """Return the first losses, and the seconds for the first step, a later one and a prediction."""
     step, predictor = LIBRARIES[library]((COURSE_SIZED | UNSEEN)[name])
@@ -194,11 +200,9 @@ def measure(library: str, name: str) -> dict[str, Any]:
     losses = [step()]
     first = time.perf_counter() - start
     losses += [step(), step()]
-    result = {"losses": losses, "first": first, "step": median_seconds(step)}
+    result = {"losses": losses, "first": first, "step": steady_seconds(step)}
     if predictor is not None:
-        predict = predictor()
-        predict()
-        result["predict"] = median_seconds(predict, budget=0.3)
+        result["predict"] = steady_seconds(predictor())
     return result
 
 

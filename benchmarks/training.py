@@ -12,7 +12,7 @@ from benchmarks.models import COURSE_SIZED
 from benchmarks.reporting import in_own_process, print_table
 from benchmarks.unseen import UNSEEN
 
-ROUNDS = 3
+ROUNDS = 5
 
 Times = dict[tuple[str, str, str], float]  # milliseconds, by library, model and task
 

@@ -225,8 +225,8 @@ class Node:
     flatten = max = mean = size = sum = transpose = var = view = reshape
 
     def __repr__(self) -> str:
-        shape = "" if self.shape is None else f", shape {self.shape}"
-        return f"<{type(self).__name__} {self.name}{shape}>"
+        kind, shape = type(self).__name__, "" if self.shape is None else f", shape {self.shape}"
+        return f"<{kind}{shape}>" if self.name == kind.lower() else f"<{kind} {self.name}{shape}>"
 
     def __str__(self) -> str:
         return program(self)

@@ -18,7 +18,11 @@ from minigrad.course import catalog, editions
 from minigrad.course.exercises import Chapter
 from minigrad.course.store import FOLDER_VARIABLE
 
-STYLE = "<style>main{max-width:62em;margin:auto}.jp-RenderedSVG img{max-width:100%}</style>"
+STYLE = """<style>
+main { max-width: 72em; margin: auto }
+.jp-RenderedSVG img { max-width: 100% }
+.highlight pre { white-space: pre-wrap }
+</style>"""
 CONTENTS = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>minigrad</title>
 <body style="font:17px/1.6 system-ui,sans-serif;max-width:44em;margin:3em auto;padding:0 1em">

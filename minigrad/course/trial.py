@@ -125,15 +125,17 @@ class Trial:
         what: str = "The result",
         tolerance: float = 1e-6,
     ) -> None:
-        """Stop the check unless two graphs give the same values. The card draws both."""
+        """Stop the check unless two graphs give the same values.
+
+        The card draws the answer's graph. Of `expected` it shows only the value, since that
+        graph is often the whole solution.
+        """
         self.given |= {
             f"value of {getattr(key, 'name', key)}": value for key, value in feeds.items()
         }
         got, wanted = self.value(actual, feeds, what), self.value(expected, feeds)
         if fault := difference(got, wanted, tolerance):
-            raise Failure(
-                f"{what} {fault}.", Valued(expected, wanted), Valued(actual, got), describe(got)
-            )
+            raise Failure(f"{what} {fault}.", wanted, Valued(actual, got), describe(got))
 
 
 @dataclass

@@ -16,7 +16,7 @@ def shortcut(inputs: int, outputs: int, stride: int) -> nn.Module:
 
     The block takes `inputs` channels, gives `outputs` channels and moves with this `stride`.
     If that leaves the shape as it was, return `nn.Identity()`. Otherwise return an
-    `nn.Sequential` of a 1 x 1 convolution without a bias, which makes the right shape, and a
+    `nn.Sequential` of a 1 by 1 convolution without a bias, which makes the right shape, and a
     batch norm.
     """
     if inputs == outputs and stride == 1:
@@ -26,7 +26,7 @@ def shortcut(inputs: int, outputs: int, stride: int) -> nn.Module:
 
 
 class BasicBlock(nn.Module):
-    """Two 3 x 3 convolutions, whose result is added to their input."""
+    """Two 3 by 3 convolutions, whose result is added to their input."""
 
     def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()

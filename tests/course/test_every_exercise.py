@@ -6,6 +6,7 @@ import pytest
 
 from minigrad.course import catalog, installing, sources
 from minigrad.course.cards import verdict_card
+from minigrad.course.describing import describe
 from minigrad.course.judging import judge
 from tests.course.helpers import answer_in, second_answers
 
@@ -84,3 +85,15 @@ def test_ids_and_targets_are_unique():
 
 def test_the_median_answer_is_at_most_ten_lines():
     assert statistics.median(len(sources.split(e)[1].splitlines()) for e in EXERCISES) <= 10
+
+
+@pytest.mark.parametrize(
+    ("id", "solution"),
+    [("relu_backward", "x > 0"), ("max_backward", "equal("), ("normalize", "sqrt")],
+)
+def test_a_card_expects_a_value_and_keeps_the_solution_to_itself(id, solution):
+    exercise = next(e for e in EXERCISES if e.id == id)
+    verdicts = [judge(exercise, mistake.answer) for mistake in exercise.mistakes]
+    expected = [describe(verdict.failure.expected) for verdict in verdicts]
+    assert expected
+    assert not any(solution in text for text in expected)

@@ -81,6 +81,11 @@ def returns_the_difference(a: Node, b: Node) -> Node:
     return Node(Subtract(), [a, b])
 
 
+@by_hand.mistake("`Node` takes its inputs as one list: `Node(op, [a, b])`, not `Node(op, a, b)`.")
+def forgets_the_list(a: Node, b: Node) -> Node:
+    return Node(Subtract(), a, b)  # type: ignore[arg-type, call-arg]
+
+
 @by_hand.mistake("an op is an object, not a class: write `Subtract()` with the brackets.")
 def passes_the_class(a: Node, b: Node) -> Node:
     difference = Node(Subtract, [a, b])  # type: ignore[arg-type]

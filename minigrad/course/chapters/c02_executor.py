@@ -85,6 +85,13 @@ def forwards_nodes(node: Node, known: Values) -> Array:
     return known[node] if node in known else node.op.forward(*node.inputs)
 
 
+@recursion.mistake("`forward` got one list. A star passes its items separately: `forward(*items)`.")
+def forgets_the_star(node: Node, known: Values) -> Array:
+    if node in known:
+        return known[node]
+    return node.op.forward([forgets_the_star(source, known) for source in node.inputs])
+
+
 @recursion.mistake("an input may be a computed node, which `known` lacks. Ask `value_of` for it.")
 def goes_one_level(node: Node, known: Values) -> Array:
     return known[node] if node in known else node.op.forward(*[known[n] for n in node.inputs])
@@ -221,6 +228,17 @@ def outputs_first(outputs: list[Node]) -> list[Node]:
 )
 def reverses_discovery(outputs: list[Node]) -> list[Node]:
     return discovered(outputs)[::-1]
+
+
+@toposort.mistake(
+    "`stack = outputs` gives the caller's list a second name, so popping the stack empties that "
+    "list. Work on a copy: `list(outputs)`."
+)
+def empties_outputs(outputs: list[Node]) -> list[Node]:
+    stack, found = outputs, []
+    while stack:
+        found += discovered([stack.pop()])
+    return found
 
 
 @toposort.mistake("a shared node is listed each time it is reached. Keep a set of those done.")

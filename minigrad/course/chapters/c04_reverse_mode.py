@@ -151,6 +151,12 @@ def any_leaf(node: Node, leaf: Node, grad: Node) -> list[Node]:
     return shares if node.inputs else [grad]
 
 
+@paths.mistake("each input's shares went in as one item. Join lists with `+=`, not `append`.")
+def nests_lists(node: Node, leaf: Node, grad: Node) -> list[Any]:
+    shares = [nests_lists(source, leaf, part) for source, part in contributions(node, grad)]
+    return [grad] if node is leaf else shares
+
+
 @paths.mistake("`grad` was handed down unchanged. Each input gets its own contribution.")
 def ignores_rules(node: Node, leaf: Node, grad: Node) -> list[Node]:
     shares = [share for source in node.inputs for share in ignores_rules(source, leaf, grad)]
@@ -455,6 +461,8 @@ def descent(trial: Trial) -> None:
     cases.append((mg.sin(x) + 0.1 * x**2, float(trial.rng.normal()), 0.3, 6))
     for loss, start, rate, steps in cases:
         path = trial.call(loss, x, start, rate, steps)
+        has_nodes = isinstance(path, list | tuple) and any(isinstance(at, Node) for at in path)
+        trial.require(not has_nodes, "The list should hold numbers, but it holds nodes.")
         trial.compare(path, gradient_descent(loss, x, start, rate, steps))
 
 
@@ -466,6 +474,14 @@ def slope_at(loss: Node, x: Node, value: float) -> float:
 def ascends(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[float]:
     following = start + rate * slope_at(loss, x, start)
     return [start, *ascends(loss, x, following, rate, steps - 1)] if steps else [start]
+
+
+@descent.mistake(
+    "`mg.gradients` gives a graph, not a number. Run it with an `Executor` at each step, feeding "
+    "`x` its latest value."
+)
+def never_runs(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[Node]:
+    return [start - step * rate * mg.gradients(loss, x) for step in range(steps + 1)]
 
 
 @descent.mistake("the slope at the start was used throughout. Feed the latest value each time.")

@@ -223,6 +223,25 @@ def pays_every_winner(self: Max, grad: Node, x: Node) -> Shares:
     return to_winners(self, grad, x)[:1]
 
 
+NO_WINNERS = (
+    "no element was marked as a winner. `a == b` only asks whether `a` and `b` are the same node, "
+    "and gives a plain False. To compare their values, use `equal(a, b)`."
+)
+
+
+@winning.mistake(NO_WINNERS)
+def compares_nodes(self: Max, grad: Node, x: Node) -> Shares:
+    winners = x == mg.max(x, self.axis, keepdims=True)
+    return (spread(grad, x, self.axis, self.keepdims) * winners,)
+
+
+@winning.mistake(NO_WINNERS)
+def shares_among_nobody(self: Max, grad: Node, x: Node) -> Shares:
+    winners = x == mg.max(x, self.axis, keepdims=True)
+    whole = spread(grad, x, self.axis, self.keepdims) * winners
+    return (whole / mg.sum(winners, self.axis, keepdims=True),)
+
+
 @winning.mistake("the winners of all rows were counted together. Count along `self.axis`.")
 def counts_all_winners(self: Max, grad: Node, x: Node) -> Shares:
     whole, winners = to_winners(self, grad, x)

@@ -170,6 +170,11 @@ def last_wins(windows: Array) -> Array:
     return windows.shape[2] * windows.shape[3] - 1 - first_largest(windows[:, :, ::-1, ::-1])
 
 
+@winners.mistake("`argmax` takes only one axis. Merge the window's two axes with `reshape` first.")
+def searches_two_axes(windows: Array) -> Array:
+    return windows.argmax(axis=(2, 3))  # type: ignore[call-overload]
+
+
 @winners.mistake("these are the largest values. `argmax` says where they are.")
 def gives_values(windows: Array) -> Array:
     return windows.max(axis=(2, 3))

@@ -72,6 +72,11 @@ def only_reshapes(maps: Array, gap: int, fill: float) -> Array:
     return maps.reshape(maps.shape[0] * maps.shape[2], -1)
 
 
+@tile.mistake("with a gap of 0, `[:-gap]` is `[:0]`, which is empty. Stop at the size less `gap`.")
+def cuts_everything(maps: Array, gap: int, fill: float) -> Array:
+    return trails_a_gap(maps, gap, fill)[:-gap, :-gap]
+
+
 @tile.mistake("a gap follows the last map too. Between n maps there are only n - 1 gaps.")
 def trails_a_gap(maps: Array, gap: int, fill: float) -> Array:
     padded = np.pad(maps, [(0, 0), (0, 0), (0, gap), (0, gap)], constant_values=fill)
@@ -106,6 +111,14 @@ def least_to_greatest(values: Array) -> tuple[float, float]:
 @colour_limits.mistake("a map of zeros got a scale of no width. Let its reach be 1.")
 def has_no_width(values: Array) -> tuple[float, float]:
     return -np.abs(values).max() * (values.min() < 0), np.abs(values).max()
+
+
+@colour_limits.mistake(
+    "an infinity got through: `nanmax` and `isnan` see only NaN. `np.isfinite` tests for both."
+)
+def keeps_infinities(values: Array) -> tuple[float, float]:
+    reach = np.nanmax(np.abs(values)) or 1.0
+    return (-reach if (values < 0).any() else 0.0), reach
 
 
 @colour_limits.mistake("one NaN or infinity spoilt the whole scale. Leave them out first.")

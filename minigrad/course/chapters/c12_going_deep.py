@@ -352,7 +352,8 @@ def dropping(trial: Trial) -> None:
         first, second = trial.value(y, {x: value}), trial.value(y, {x: value})
         trial.require(first.shape == x.shape, "The shape has changed.", x.shape, first.shape)
         share = float(np.mean(first == 0))
-        trial.require(abs(share - p) < 0.03, "The wrong share of elements is 0.", p, share)
+        problem = "The fraction of the elements that were dropped should be close to `p`."
+        trial.require(abs(share - p) < 0.03, problem, p, share)
         factors, wanted = (first / value)[first != 0], 1 / (1 - p)
         trial.require(not np.allclose(factors, 1), "The survivors are unchanged.", wanted, 1.0)
         is_scaled = np.allclose(factors, wanted, rtol=1e-5)

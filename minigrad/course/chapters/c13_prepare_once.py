@@ -263,6 +263,7 @@ def merge_twins(trial: Trial) -> None:
     copies = [random_graph(np.random.default_rng(seed), [x, y], 8)[-1] for _ in range(2)]
     for outputs in [
         [ops.exp(x) + ops.exp(x)],
+        [ops.exp(x) + ops.exp(y)],
         [(x - y) * (y - x)],
         [ops.sum(x, axis=0) - ops.sum(x, axis=1)],
         [ops.sin(x * y), ops.sin(x * y)],
@@ -280,6 +281,11 @@ def merge_twins(trial: Trial) -> None:
 def merged_by(key: Callable[[Node], Hashable], outputs: list[Node]) -> list[Node]:
     first: dict[Hashable, Node] = {}
     return rewriting.rewrite(outputs, lambda node: first.setdefault(key(node), node))
+
+
+@merge_twins.mistake("exp(x) is not exp(y). `twin_key` leaves out the inputs: add them to the key.")
+def ignores_inputs(outputs: list[Node]) -> list[Node]:
+    return merged_by(twin_key, outputs)
 
 
 @merge_twins.mistake("a - b is not b - a. The order of the inputs is part of what a node is.")

@@ -134,13 +134,31 @@ def edges_in(trial: Trial) -> None:
     x, y = Variable("x"), Variable("y")
     wave = ops.sin(x)
     groups = [[y - x], [wave, x + wave], [wave * y]]
-    for nodes in groups + [group for _, group in random_groups(trial)]:
-        trial.compare(trial.call(nodes), grouping.group_inputs(nodes))
+    groups += [group for _, group in random_groups(trial)]
+    for nodes in groups:
+        result, expected = trial.call(nodes), grouping.group_inputs(nodes)
+        if not isinstance(result, list) or sorted(map(id, result)) != sorted(map(id, expected)):
+            trial.compare(result, expected)
+    # A set may put a few nodes in order by luck, so order is first tried on twelve shuffled ones.
+    leaves = [Variable(letter) for letter in "abcdefghijkl"]
+    shuffled = [-leaves[position] for position in trial.rng.permutation(len(leaves))]
+    for nodes in [shuffled, *groups]:
+        result, expected = trial.call(nodes), grouping.group_inputs(nodes)
+        problem = "The inputs are not in order of first use."
+        trial.require(list(result) == expected, problem, expected, result)
 
 
 @edges_in.mistake("a value that is used twice was listed twice. It is still one argument.")
 def repeats(nodes: Nodes) -> Nodes:
     return [source for node in nodes for source in node.inputs if source not in nodes]
+
+
+@edges_in.mistake(
+    "did the inputs pass through a set? A set forgets their order. Append each to a list, unless "
+    "it is there already."
+)
+def loses_the_order(nodes: Nodes) -> Nodes:
+    return list(set(repeats(nodes)))
 
 
 @edges_in.mistake("only leaves were kept. A value computed outside the group is an input too.")

@@ -205,8 +205,8 @@ def works_in_place(images: Array, chosen: Array) -> Array:
     hints=[
         "Start from chapter 10's LeNet, and change one thing at a time. Take the first layer's "
         "channels and the last layer's outputs from the arguments.",
-        "A good unit is a 3 x 3 convolution with `padding=1`, a max pool, a batch norm and a ReLU. "
-        "`nn.Linear(None, ...)` works out its own number of inputs.",
+        "A good unit is a 3 by 3 convolution with `padding=1`, a max pool, a batch norm and a "
+        "ReLU. `nn.Linear(None, ...)` works out its own number of inputs.",
         "Try two such units, with 32 and 64 channels. Then flatten, and go through dropout, a "
         "hidden layer of 128 with a ReLU, and a last `nn.Linear` with `classes` outputs.",
     ],

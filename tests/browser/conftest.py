@@ -35,6 +35,11 @@ class Notebook:
         """Return a locator for the output area of the code cell at this position."""
         return self.page.locator(".jp-CodeCell .jp-Cell-outputArea").nth(cell)
 
+    def text(self, cell=-1):
+        """Return a cell's output as text, which JupyterLab paints a moment after the cell ends."""
+        self.wait_until(self.output(cell).inner_text)
+        return self.output(cell).inner_text()
+
     def is_true(self, expression):
         """Ask the notebook's kernel whether a Python expression holds."""
         script = """async (code) => {

@@ -20,7 +20,7 @@ def test_cards_draw_graphs_and_keep_text_as_text_and_show_keeps_one_picture(lab,
     card = notebook.output(1).locator(".minigrad-card")
     assert "the sides are swapped" in card.inner_text()
     assert card.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)") == [True]
-    assert "<h1 id=planted>" in notebook.output(2).inner_text()
+    assert "<h1 id=planted>" in notebook.text(2)
     assert not notebook.page.locator("#planted").count()
     assert notebook.output(3).locator("img").count() == 1
     notebook.page.screenshot(path=tmp_path / "page.png")

@@ -20,7 +20,7 @@ def report(notebook):
     """Run the last cell again, which the kernel does after all that the widgets have sent."""
     notebook.page.locator(".jp-CodeCell .jp-InputPrompt").last.click()
     notebook.command("notebook:run-cell")
-    return notebook.output().inner_text()
+    return notebook.text()
 
 
 def stroke(mouse, paper, points):

@@ -65,11 +65,11 @@ def test_running_a_cell_thirty_times_piles_nothing_up(lab, board):
     run_cell(notebook, 1)
     notebook.wait_until(lambda: rendered(output))
     run_cell(notebook, 2)
-    first_census, first_view = notebook.output(2).inner_text(), view()
+    first_census, first_view = notebook.text(2), view()
     assert "open widgets" in first_census
 
     for _ in range(30):
         run_cell(notebook, 1)
     run_cell(notebook, 2)
-    assert notebook.output(2).inner_text() == first_census
+    assert notebook.text(2) == first_census
     notebook.wait_until(lambda: rendered(output) and view() == first_view)

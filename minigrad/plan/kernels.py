@@ -25,6 +25,7 @@ from minigrad.ops.losses import Probabilities, check_labels
 from minigrad.ops.products import Matmul, swapped
 from minigrad.ops.reductions import Max, Sum
 from minigrad.ops.reshaping import Reshape, Transpose
+from minigrad.plan.blas import product, suits_blas
 from minigrad.plan.primitives import Cast, Dot, Opaque, Total, sizes
 from minigrad.plan.recorder import Recorder, has_short_runs, is_packed, memory_order, reshaped
 from minigrad.shapes import axes_of
@@ -117,6 +118,7 @@ def result_for(record: Recorder, node: Node, inputs: tuple[Array, ...]) -> Array
 @lowers(*UFUNCS)
 def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
     out = result_for(record, node, inputs)
+    inputs = tuple(lined_up(record, x, out) for x in inputs)
     if isinstance(node.op, activations.Softplus | arithmetic.FixedPower):
         inputs += (np.array(getattr(node.op, "exponent", 0), out.dtype),)
     if isinstance(node.op, functions.Maximum | functions.Minimum):
@@ -124,6 +126,12 @@ def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
     else:
         record.call(UFUNCS[type(node.op)], *inputs, out)
     return out
+
+
+def lined_up(record: Recorder, x: Array, out: Array) -> Array:
+    """Lay a small input out as the result is, so that it is stretched along long runs."""
+    is_small = x.ndim == out.ndim and 8 * x.size <= out.size
+    return record.laid_out(x, memory_order(out)) if is_small else x
 
 
 @lowers(activations.Relu)
@@ -245,31 +253,18 @@ def check_hits(labels: Array, hits: Array) -> None:
 def matmul(record: Recorder, node: Node, a: Array, b: Array) -> Array:
     a, b = (x if suits_blas(x) else record.copy(x) for x in (a, b))
     a, b = swapped(a, node.op.transpose_a), swapped(b, node.op.transpose_b)
-    if not a.ndim == b.ndim == 2:
-        out = record.new(sizes(node))
-        record.call(np.matmul, a, b, out)
-        return out
-    is_transposed = record.wants_batch_last
+    is_transposed = record.wants_batch_last and a.ndim == b.ndim == 2
     out = record.new(sizes(node), order=[1, 0] if is_transposed else None)
     product(record, *((b.T, a.T, out.T) if is_transposed else (a, b, out)))
     return out
 
 
-def product(record: Recorder, a: Array, b: Array, out: Array) -> None:
-    """Note a product into a packed matrix or vector. `dot` starts sooner, but first clears it."""
-    is_small = (
-        out.size <= 4096 and a.dtype == b.dtype == out.dtype and is_packed(a) and is_packed(b)
-    )
-    record.call(np.ndarray.dot if is_small else np.matmul, a, b, out)
-
-
-def suits_blas(x: Array) -> bool:
-    """Tell whether a matrix has packed rows or packed columns, as the fast routines need."""
-    return x.itemsize in x.strides[-2:] and min(x.strides[-2:]) > 0
-
-
 @lowers(Max)
 def largest(record: Recorder, node: Node, x: Array) -> Array:
+    """Many short rows are first turned into columns: NumPy is slow to start on each row."""
+    axes, order = axes_of(node.op.axis, x.ndim), memory_order(x)
+    if len(axes) == 1 and axes[0] == order[-1] and x.shape[order[-1]] <= min(32, x.size // 64):
+        x = record.copy(x, [*axes, *order[:-1]])
     out = record.new(sizes(node))
     record.call(np.maximum.reduce, x, node.op.axis, None, out, node.op.keepdims)
     return out
@@ -305,5 +300,5 @@ def sum_axis(record: Recorder, x: Array, axis: int) -> Array:
     elif before == 1:
         product(record, ones, x.reshape(length, after), out.reshape(after))
     else:
-        record.call(np.matmul, ones, x.reshape(before, length, after), out.reshape(before, after))
+        product(record, ones, x.reshape(before, length, after), out.reshape(before, after))
     return out

@@ -53,7 +53,7 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
         lane, inputs = lane_of.get(node, ALONE), [arrays[source] for source in node.inputs]
         blocks = [id(block_of(x)) for x in inputs]
         record.calls, record.dtype = [], type_of(node, [x.dtype for x in inputs])
-        record.wants_batch_last = node in batch_last
+        record.wants_batch_last, record.is_in_lane = node in batch_last, lane != ALONE
         ours = [b for b in blocks if b in maker and lane in (ALONE, maker[b]) and readers[b] == 1]
         record.spare = [x for x in inputs if id(block_of(x)) in ours and x.flags.writeable]
         lowering = LOWERINGS.get(type(node.op), by_forward)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import gc
+import itertools
 import operator
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -24,6 +27,18 @@ from minigrad.plan.split import split
 Job = Callable[[], object]
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Hold back Python's garbage collector, which would search a growing plan again and again."""
+    was_on = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Program:
     """The calls that compute `outputs`, bound to their buffers.
 
@@ -31,6 +46,7 @@ class Program:
     will be given. A program for a traced graph is also given its nodes as `call_ops_of` will be.
     """
 
+    @collector_paused()
     def __init__(
         self,
         order: list[Node],
@@ -57,21 +73,31 @@ class Program:
         homes = [self.lowered.inputs.get(new.get(node, node)) for node in inputs]
         self.input_blocks = [None if home is None else id(block_of(home)) for home in homes]
         self.bound: list[Array | None] = [None] * len(homes)
+        self.make_sites(self.lowered)
         self.place(self.lowered)
-        self.link(self.lowered)
+        self.link()
         results = iter([moved(x, self.memory[id(block_of(x))]) for x in self.lowered.results])
         self.results = [next(results) for _ in outputs]
         self.commits = [
             (node.op.update, [next(results) for _ in node.inputs[1:]]) for node in commits
         ]
 
+    def make_sites(self, lowered: Lowered) -> None:
+        """Sort the calls into a list of jobs for each lane of each phase."""
+        lists: dict[int, dict[int, list[Job]]] = {}
+        self.sites: list[list[Site]] = []
+        for step in lowered.steps:
+            jobs = lists.setdefault(step.phase, {}).setdefault(step.lane, [])
+            self.sites.append([Site(call, jobs, lowered.blocks) for call in step.calls])
+        self.jobs = [
+            [functools.partial(threads.in_turn, jobs) for jobs in lanes.values()]
+            for lanes in lists.values()
+        ]
+
     def place(self, lowered: Lowered) -> None:
         """Give each placeholder its memory. Lanes run at the same time, so they share none."""
         own = lowered.blocks.keys() - set(self.input_blocks)
-        touched = [
-            [b for call in step.calls for b in blocks_in(call) if b in own]
-            for step in lowered.steps
-        ]
+        touched = [[b for site in sites for b in site.blocks if b in own] for sites in self.sites]
         self.spans = buffers.lifetimes([*touched, [id(block_of(x)) for x in lowered.results]])
         self.sizes: dict[Hashable, int] = {block: lowered.blocks[block].nbytes for block in own}
         self.memory: dict[Hashable, Array] = {}
@@ -87,24 +113,15 @@ class Program:
             self.buffer_of |= {block: (lane, number) for block, number in numbers.items()}
             self.nbytes += sum(capacities)
 
-    def link(self, lowered: Lowered) -> None:
-        """Sort the calls into phases and lanes, and note which of them read each input."""
-        lists: dict[int, dict[int, list[Job]]] = {}
-        self.sites: list[list[Site]] = []
+    def link(self) -> None:
+        """Note which calls read each input, and point all the others at their memory for good."""
         self.readers: dict[int | None, list[Site]] = {block: [] for block in self.input_blocks}
-        for step in lowered.steps:
-            jobs = lists.setdefault(step.phase, {}).setdefault(step.lane, [])
-            self.sites.append([Site(call, jobs, lowered.blocks) for call in step.calls])
-            for site in self.sites[-1]:
-                inputs = self.readers.keys() & set(blocks_in(site.call))
-                for block in inputs:
-                    self.readers[block].append(site)
-                if not inputs:
-                    site.bind(self.memory)
-        self.jobs = [
-            [functools.partial(threads.in_turn, jobs) for jobs in lanes.values()]
-            for lanes in lists.values()
-        ]
+        for site in itertools.chain.from_iterable(self.sites):
+            inputs = self.readers.keys() & site.blocks
+            for block in inputs:
+                self.readers[block].append(site)
+            if not inputs:
+                site.bind(self.memory)
 
     def bind(self, values: Sequence[Array]) -> None:
         """Point the calls at these arrays. Usually only the data has changed since the last run."""
@@ -166,10 +183,11 @@ class Site:
         self.call, self.jobs, self.position = call, jobs, len(jobs)
         jobs.append(self.job)
         self.views = [
-            (key, id(block_of(x)), offset_of(x), x)
+            (key, block, offset_of(x), x)
             for key, x in [*enumerate(call.args), *call.kwargs.items()]
-            if isinstance(x, np.ndarray) and id(block_of(x)) in blocks
+            if isinstance(x, np.ndarray) and (block := id(block_of(x))) in blocks
         ]
+        self.blocks = [block for _, block, _, _ in self.views]
 
     def job(self) -> None:
         """Make the call."""
@@ -187,10 +205,3 @@ class Site:
 def moved(x: Array, memory: Array) -> Array:
     """Return the same view as the placeholder `x`, of real memory."""
     return np.ndarray(x.shape, x.dtype, memory, offset_of(x), x.strides)
-
-
-def blocks_in(call: Call) -> list[int]:
-    """Return the ids of the blocks that a call touches."""
-    return [
-        id(block_of(x)) for x in (*call.args, *call.kwargs.values()) if isinstance(x, np.ndarray)
-    ]

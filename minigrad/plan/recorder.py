@@ -34,6 +34,7 @@ class Recorder:
         self.dtype: DType = np.dtype(np.float64)  # of that node
         self.spare: list[Array] = []  # inputs that it may overwrite
         self.wants_batch_last = False
+        self.is_in_lane = False  # where BLAS has one thread
         self.blocks: dict[int, Array] = {}  # every placeholder's own bytes, by their id
         self._nowhere = np.empty(0, np.uint8)
 

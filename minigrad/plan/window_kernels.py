@@ -14,6 +14,7 @@ import numpy as np
 from minigrad.graph import Array, Node
 from minigrad.ops.convolution import ConvImageGradient
 from minigrad.ops.windows import Sliding
+from minigrad.plan.blas import product
 from minigrad.plan.kernels import by_forward, lowers
 from minigrad.plan.primitives import ApplyFilters, FilterGradient, Pad, Unfold, Unpool, sizes
 from minigrad.plan.recorder import Recorder, block_of, memory_order, restrided
@@ -118,20 +119,20 @@ def apply_filters(record: Recorder, node: Node, windows: Array, weight: Array) -
     by_rows = goes_by_rows(windows.shape, node.op.sliding)
     filters = filter_matrix(record, weight, by_rows)
     out = record.new(sizes(node), order=HCWN if by_rows else CHWN)
-    record.call(
-        np.matmul, filters, window_matrices(windows, by_rows), map_matrices(record, out, by_rows)
-    )
+    product(record, filters, window_matrices(windows, by_rows), map_matrices(record, out, by_rows))
     return out
 
 
 @lowers(FilterGradient)
 def filter_gradient(record: Recorder, node: Node, windows: Array, grad: Array) -> Array:
     by_rows = goes_by_rows(windows.shape, node.op.sliding)
-    left, right = map_matrices(record, grad, by_rows), window_matrices(windows, by_rows)
-    out = record.new(sizes(node), order=(0, 2, 3, 1) if by_rows else None)
-    total = filter_matrix(record, out, by_rows)
+    left, right = window_matrices(windows, by_rows), map_matrices(record, grad, by_rows)
+    # The windows go on the left, where BLAS reads them faster. So the filters come out last.
+    order = (2, 3, 1, 0) if by_rows else (1, 2, 3, 0)
+    out = record.new(sizes(node), order=order)
+    total = out.transpose(order).reshape(-1, len(out))
     for_each_row = record.new((len(left), *total.shape)) if by_rows else total[None]
-    record.call(np.matmul, left, right.swapaxes(1, 2), for_each_row)
+    product(record, left, right.swapaxes(1, 2), for_each_row)
     if by_rows:
         record.call(np.add.reduce, for_each_row, 0, None, total)
     return out
@@ -149,7 +150,7 @@ def image_gradient(record: Recorder, node: Node, grad: Array, weight: Array, lik
     else:
         shares = record.new(shape, order=(4, 2, 3, 1, 5, 0) if by_rows else (1, 2, 3, 4, 5, 0))
         filters, maps = filter_matrix(record, weight, by_rows), map_matrices(record, grad, by_rows)
-        record.call(np.matmul, filters.T, maps, window_matrices(shares, by_rows))
+        product(record, filters.T, maps, window_matrices(shares, by_rows))
     out = record.new(like.shape, order=HCWN if by_rows else CHWN)
     record.call(np.ndarray.fill, out, 0)
     for i, j in np.ndindex(shares.shape[2:4]):
@@ -186,7 +187,7 @@ def shares_by_rows(record: Recorder, grad: Array, weight: Array, top: int) -> Ar
     shares = record.new(
         (len(grad), channels, 1, width, rows, grad.shape[3]), order=(4, 2, 3, 1, 5, 0)
     )
-    record.call(np.matmul, flipped, stacks, window_matrices(shares, True))
+    product(record, flipped, stacks, window_matrices(shares, True))
     return shares
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from minigrad.graph import Array, Node
 from minigrad.ops.windows import Sliding
 from minigrad.plan import winograd
+from minigrad.plan.blas import product
 from minigrad.plan.kernels import lowers
 from minigrad.plan.primitives import sizes
 from minigrad.plan.recorder import Recorder
@@ -64,7 +65,7 @@ def to_points(record: Recorder, node: Node, images: Array) -> Array:
     squares = record.copy(window_view(frame, shape, A_TILE_APART), BY_PIXEL)
     out = record.new(sizes(node), order=BY_POINT)
     values = channel_matrices(record, out)
-    record.call(np.matmul, transform(side, out.dtype), pixel_rows(squares), values)
+    product(record, transform(side, out.dtype), pixel_rows(squares), values)
     return out
 
 
@@ -73,7 +74,7 @@ def from_points(record: Recorder, node: Node, points: Array) -> Array:
     side, grid = node.op.side, points.shape[3:]
     squares = record.new((*points.shape[:2], side, side, *grid), order=BY_PIXEL)
     values = channel_matrices(record, points)
-    record.call(np.matmul, transform(side, squares.dtype).T, values, pixel_rows(squares))
+    product(record, transform(side, squares.dtype).T, values, pixel_rows(squares))
     frame = record.new((*points.shape[:2], *extent(side, grid)), order=CHWN)
     pixels = window_view(frame, squares.shape, A_TILE_APART)
     parts = [(slice(TILE), slice(None))]
@@ -92,28 +93,28 @@ def from_points(record: Recorder, node: Node, points: Array) -> Array:
 @lowers(winograd.FiltersToPoints)
 def filters_to_points(record: Recorder, node: Node, weight: Array) -> Array:
     out, rows = record.new(sizes(node)), record.laid_out(weight, range(4)).reshape(-1, KERNEL**2)
-    record.call(np.matmul, transform(KERNEL, out.dtype), rows.T, out.reshape(POINTS, -1))
+    product(record, transform(KERNEL, out.dtype), rows.T, out.reshape(POINTS, -1))
     return out
 
 
 @lowers(winograd.FiltersFromPoints)
 def filters_from_points(record: Recorder, node: Node, values: Array) -> Array:
     out, columns = record.new(sizes(node)), record.laid_out(values, range(3)).reshape(POINTS, -1)
-    record.call(np.matmul, columns.T, transform(KERNEL, out.dtype), out.reshape(-1, KERNEL**2))
+    product(record, columns.T, transform(KERNEL, out.dtype), out.reshape(-1, KERNEL**2))
     return out
 
 
 @lowers(winograd.Mix)
 def mix(record: Recorder, node: Node, points: Array, weights: Array) -> Array:
     out = record.new(sizes(node), order=BY_POINT)
-    record.call(np.matmul, weights, point_matrices(record, points), point_matrices(record, out))
+    product(record, weights, point_matrices(record, points), point_matrices(record, out))
     return out
 
 
 @lowers(winograd.MixGradient)
 def mix_gradient(record: Recorder, node: Node, grad: Array, points: Array) -> Array:
     out = record.new(sizes(node))
-    record.call(
-        np.matmul, point_matrices(record, grad), point_matrices(record, points).swapaxes(1, 2), out
+    product(
+        record, point_matrices(record, grad), point_matrices(record, points).swapaxes(1, 2), out
     )
     return out

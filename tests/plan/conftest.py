@@ -1,10 +1,16 @@
 import pytest
 
 from minigrad.nn.calling import PREDICTIONS
-from minigrad.plan import split, threads, window_kernels, winograd
+from minigrad.plan import blas, split, threads, window_kernels, winograd
 
 
-@pytest.fixture(params=["as usual", "in shards", "by rows", "on one core", "by Winograd"])
+def two_rows_of_any_matrix(record, a, b):
+    return 2 if min(a.ndim, b.ndim) >= 2 and a.shape[-2] > 2 else 0
+
+
+@pytest.fixture(
+    params=["as usual", "in shards", "by rows", "on one core", "by Winograd", "in bands"]
+)
 def tuning(request, monkeypatch):
     """Make small graphs take the paths that large ones do."""
     PREDICTIONS.kept.clear()
@@ -14,9 +20,11 @@ def tuning(request, monkeypatch):
         monkeypatch.setattr(split, "WORK_PER_GRADIENT", 0)
         monkeypatch.setattr(split, "ROWS_PER_SHARD", 2)
         monkeypatch.setattr(threads, "available", lambda: lanes)
-    if request.param in ("by rows", "on one core"):
+    if request.param in ("by rows", "on one core", "in bands"):
         monkeypatch.setattr(window_kernels, "LEAST_ROW", 1)
     if request.param == "by Winograd":
         monkeypatch.setattr(winograd, "pays", lambda maps, channels, grid: all(maps) and channels)
+    if request.param in ("in bands", "by Winograd"):
+        monkeypatch.setattr(blas, "rows_per_band", two_rows_of_any_matrix)
     yield request.param
     PREDICTIONS.kept.clear()

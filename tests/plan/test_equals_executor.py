@@ -179,3 +179,10 @@ def test_random_models_train_and_predict_as_on_the_executor(seed, tuning):
     assert_allclose(
         model.eval()(images), mg.Executor(twin.eval()(mg.constant(images))).run(), atol=1e-8
     )
+
+
+@pytest.mark.parametrize("shape", [(200, 3), (40, 5, 7)])
+def test_the_maximum_of_many_short_rows(shape):
+    x, value = mg.Variable("x"), np.random.default_rng(0).normal(size=shape)
+    found = mg.prepare(mg.max(x, -1), {x: value}).run({x: value})
+    np.testing.assert_array_equal(found, value.max(-1))

@@ -1,5 +1,6 @@
 """What plans do besides agreeing with the executor."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -91,3 +92,15 @@ def test_preparing_and_profiling_fire_no_hook_and_change_no_statistic():
     assert not seen and model[0].num_batches_tracked.data == 0
     plan.run({x: np.eye(2)})
     assert len(seen) == model[0].num_batches_tracked.data == 1
+
+
+@pytest.mark.parametrize("was_on", [True, False])
+def test_the_garbage_collector_is_left_as_it_was_even_if_planning_fails(was_on):
+    x = mg.Variable("x")
+    (gc.enable if was_on else gc.disable)()
+    try:
+        with pytest.raises(mg.ShapeError):
+            mg.prepare(x @ x, {x: np.ones((2, 3))})
+        assert gc.isenabled() == was_on
+    finally:
+        gc.enable()

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from minigrad.plan.threads import blas_libraries
+
 NAMES = [
     "training",
     "resnet",
@@ -17,6 +19,9 @@ NAMES = [
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}.")
+for blas in blas_libraries():
+    kernels = getattr(blas, "architecture", "its own")
+    print(f"BLAS: {blas.internal_api} {blas.version}, with {kernels} kernels", flush=True)
 for name in sys.argv[1:] or NAMES:
     subprocess.run(
         [sys.executable, "-c", f"from benchmarks.{name} import main; main()"], check=True

@@ -16,9 +16,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 # A part may import only from itself and from the parts before it.
-LAYERS = """replaceable files rng shapes graph formulas ops autodiff precision executor forward_mode
-measuring checking plan nn optim data train checkpoint models codegen show course grading cli
-__main__""".split()  # noqa: SIM905
+LAYERS = """replaceable collector files rng shapes graph formulas ops autodiff precision executor
+forward_mode measuring checking plan nn optim data train checkpoint models codegen show course
+grading cli __main__""".split()  # noqa: SIM905
 
 
 def imported_parts(path):

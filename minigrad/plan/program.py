@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import functools
-import gc
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from minigrad.collector import collector_paused
 from minigrad.executor import Executor, Feeds, Updates, updates_in
 from minigrad.graph import Array, Node
 from minigrad.plan import buffers, threads
@@ -25,18 +24,6 @@ from minigrad.plan.specialise import specialise
 from minigrad.plan.split import split
 
 Job = Callable[[], object]
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Hold back Python's garbage collector, which would search a growing plan again and again."""
-    was_on = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class Program:

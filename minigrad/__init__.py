@@ -3,6 +3,8 @@
 import importlib
 from typing import Any
 
+import numpy  # first, because it loads more slowly from deep inside other imports
+
 from minigrad import nn, optim
 from minigrad.autodiff import gradients
 from minigrad.executor import Executor

@@ -7,7 +7,7 @@
                  (`pairing.py` and `winograd.py` find cheaper ways to convolve)
     split        cut the batch into shards, for threads and for the cache
     schedule     put the nodes in an order
-    lower        choose the NumPy calls for each node
+    lower        choose the NumPy calls for each node (`blas.py` sizes the matrix products)
     buffers      give each value its memory, by its lifetime
 """
 

@@ -64,7 +64,11 @@ class Linear(Weighted):
     """`x @ weight.T + bias`, on the last axis. `in_features` may be None: see the first input."""
 
     def __init__(
-        self, in_features: Size, out_features: int, bias: bool = True, dtype: np.typing.DTypeLike = np.float32
+        self,
+        in_features: Size,
+        out_features: int,
+        bias: bool = True,
+        dtype: np.typing.DTypeLike = np.float32,
     ) -> None:
         super().__init__((out_features, in_features), bias, dtype)
 

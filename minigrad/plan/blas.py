@@ -41,7 +41,7 @@ def product(record: Recorder, a: Array, b: Array, out: Array) -> None:
 
 def rows_per_band(record: Recorder, a: Array, b: Array) -> int:
     """Return how many rows of `a` to multiply at a time, or 0 if it is best left whole."""
-    if min(a.ndim, b.ndim) < 2:
+    if min(a.ndim, b.ndim) < 2 or not b.size:
         return 0
     (height, inner), width = a.shape[-2:], b.shape[-1]
     if height * inner * width >= WORTH_SHARING and not record.is_in_lane:

@@ -186,3 +186,14 @@ def test_the_maximum_of_many_short_rows(shape):
     x, value = mg.Variable("x"), np.random.default_rng(0).normal(size=shape)
     found = mg.prepare(mg.max(x, -1), {x: value}).run({x: value})
     np.testing.assert_array_equal(found, value.max(-1))
+
+
+@pytest.mark.parametrize("channels", [1, 64])
+def test_an_empty_batch(channels):
+    model = mg.nn.Sequential(mg.nn.Conv2d(channels, 64, 3, padding=1), mg.nn.MaxPool2d(2))
+    x, images = mg.Variable("x"), np.zeros((0, channels, 16, 16), np.float32)
+    assert model(images).shape == (0, 64, 8, 8)
+    grads = mg.gradients(model(x), [x, *model.parameters()])
+    found, expected = mg.prepare(grads, {x: images}), mg.Executor(grads)
+    for a, b in zip(found.run({x: images}), expected.run({x: images}), strict=True):
+        np.testing.assert_array_equal(a, b, strict=True)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from minigrad.graph import Array, Constant, Node, as_array, current_scope
 from minigrad.nn.calling import Scope, holds_nodes, run_on_arrays
@@ -199,7 +200,7 @@ class Module:
             parameter.requires_grad = requires_grad
         return self
 
-    def astype(self, dtype: np.typing.DTypeLike) -> Self:
+    def astype(self, dtype: DTypeLike) -> Self:
         """Convert every floating-point parameter and buffer, in place."""
         for state in self.named_state().values():
             if state.dtype.kind == "f":

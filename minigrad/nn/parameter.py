@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from minigrad.graph import Array, Stored, as_array
 from minigrad.shapes import Shape
@@ -15,14 +16,14 @@ class State(Stored):
 
     __slots__ = ("_data", "dtype")
 
-    def __init__(self, data: Any, dtype: np.typing.DTypeLike = np.float32) -> None:
+    def __init__(self, data: Any, dtype: DTypeLike = np.float32) -> None:
         self.dtype = np.dtype(dtype)
         self._data: Array | None = None
         super().__init__(as_array(data), type(self).__name__.lower())
         self.scope = None
 
     @classmethod
-    def unfilled(cls, shape: Shape | None, dtype: np.typing.DTypeLike = np.float32) -> Self:
+    def unfilled(cls, shape: Shape | None, dtype: DTypeLike = np.float32) -> Self:
         """Return one that has no data yet, and whose `shape` is only partly known."""
         state = cls(0, dtype)
         state._data, state.shape = None, shape
@@ -69,7 +70,7 @@ class Parameter(State):
     __slots__ = ("_grad_is_lent", "latest_grad", "requires_grad")
 
     def __init__(
-        self, data: Any, dtype: np.typing.DTypeLike = np.float32, requires_grad: bool = True
+        self, data: Any, dtype: DTypeLike = np.float32, requires_grad: bool = True
     ) -> None:
         super().__init__(data, dtype)
         self.requires_grad = requires_grad

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from minigrad.graph import Array, Node, current_scope
 from minigrad.nn import init
@@ -26,7 +27,7 @@ class Weighted(Module):
     input, or by loading.
     """
 
-    def __init__(self, shape: Shape, bias: bool, dtype: np.typing.DTypeLike) -> None:
+    def __init__(self, shape: Shape, bias: bool, dtype: DTypeLike) -> None:
         super().__init__()
         if shape[0] is None or not all(
             n is None or (isinstance(n, int | np.integer) and n > 0) for n in shape
@@ -64,11 +65,7 @@ class Linear(Weighted):
     """`x @ weight.T + bias`, on the last axis. `in_features` may be None: see the first input."""
 
     def __init__(
-        self,
-        in_features: Size,
-        out_features: int,
-        bias: bool = True,
-        dtype: np.typing.DTypeLike = np.float32,
+        self, in_features: Size, out_features: int, bias: bool = True, dtype: DTypeLike = np.float32
     ) -> None:
         super().__init__((out_features, in_features), bias, dtype)
 
@@ -136,7 +133,7 @@ class Conv2d(Weighted):
         dilation: PairLike = 1,
         groups: int = 1,
         bias: bool = True,
-        dtype: np.typing.DTypeLike = np.float32,
+        dtype: DTypeLike = np.float32,
     ) -> None:
         kernel = pair(kernel_size, "kernel_size")
         if groups < 1 or (in_channels or 0) % groups or out_channels % groups:
@@ -201,7 +198,7 @@ class Embedding(Module):
     """A table with one learned row for each token. It maps integers to their rows."""
 
     def __init__(
-        self, num_embeddings: int, embedding_dim: int, *, dtype: np.typing.DTypeLike = np.float32
+        self, num_embeddings: int, embedding_dim: int, *, dtype: DTypeLike = np.float32
     ) -> None:
         super().__init__()
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim

@@ -8,9 +8,10 @@ def two_rows_of_any_matrix(record, a, b):
     return 2 if min(a.ndim, b.ndim) >= 2 and a.shape[-2] > 2 else 0
 
 
-@pytest.fixture(
-    params=["as usual", "in shards", "by rows", "on one core", "by Winograd", "in bands"]
-)
+TUNINGS = ["as usual", "in shards", "by rows", "on one core", "by Winograd"]
+
+
+@pytest.fixture(params=[*TUNINGS, "by rows in bands", "by Winograd in bands"])
 def tuning(request, monkeypatch):
     """Make small graphs take the paths that large ones do."""
     PREDICTIONS.kept.clear()
@@ -20,11 +21,11 @@ def tuning(request, monkeypatch):
         monkeypatch.setattr(split, "WORK_PER_GRADIENT", 0)
         monkeypatch.setattr(split, "ROWS_PER_SHARD", 2)
         monkeypatch.setattr(threads, "available", lambda: lanes)
-    if request.param in ("by rows", "on one core", "in bands"):
+    if request.param.startswith(("by rows", "on one core")):
         monkeypatch.setattr(window_kernels, "LEAST_ROW", 1)
-    if request.param == "by Winograd":
+    if request.param.startswith("by Winograd"):
         monkeypatch.setattr(winograd, "pays", lambda maps, channels, grid: all(maps) and channels)
-    if request.param in ("in bands", "by Winograd"):
+    if request.param.endswith("in bands"):
         monkeypatch.setattr(blas, "rows_per_band", two_rows_of_any_matrix)
     yield request.param
     PREDICTIONS.kept.clear()

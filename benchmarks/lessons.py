@@ -14,8 +14,8 @@ from benchmarks.reporting import median_seconds, print_table
 from minigrad.course import catalog, cells, editions, sources
 from minigrad.course.cards import verdict_card
 from minigrad.course.exercises import Chapter, Exercise
-from minigrad.course.judging import judge
 from minigrad.course.store import FOLDER_VARIABLE
+from minigrad.course.verdict import judge
 from minigrad.replaceable import Function
 
 

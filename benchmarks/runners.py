@@ -47,17 +47,17 @@ def in_minigrad(work: Workload) -> Runner:
 
 def with_textbook_kernels(work: Workload) -> Runner:
     """minigrad with the solved edition's answers installed, as at the end of the course."""
-    from minigrad.course import catalog, cells, installing, sources
+    from minigrad.course import catalog, cells, installed, sources
 
     for exercise in catalog.exercises():
         program = cells.standalone(sources.solved(exercise), exercise) or ""
-        installing.install(exercise, cells.load(program, exercise.id))
+        installed.install(exercise, cells.load(program, exercise.id))
     step, _ = in_minigrad(work)
 
     def checked_step() -> float:
-        installing.has_run.clear()
+        installed.has_run.clear()
         loss = step()
-        assert {"im2col", "col2im", "max_pool", "descend"} <= installing.has_run
+        assert {"im2col", "col2im", "max_pool", "descend"} <= installed.has_run
         return loss
 
     return checked_step, None

@@ -1,6 +1,6 @@
 """The course: each exercise is a function of the library, which a passing answer replaces."""
 
-from minigrad.course.judging import reference
 from minigrad.course.session import exercise, hint, progress, reset, solution, start, whose
+from minigrad.course.verdict import reference
 
 __all__ = ["exercise", "hint", "progress", "reference", "reset", "solution", "start", "whose"]

@@ -7,27 +7,26 @@ import contextlib
 import re
 import textwrap
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
+import jinja2
 import numpy as np
 
-from minigrad.course.describing import describe
-from minigrad.course.judging import Verdict, reference
-from minigrad.course.trial import NOTHING, Failure, Valued
+from minigrad.course.checks.reprs import describe
+from minigrad.course.checks.trial import NOTHING, Failure, Valued
+from minigrad.course.verdict import Verdict, reference
 from minigrad.graph import Node, toposort
 from minigrad.show.drawing import graph_diagram
 from minigrad.show.layer import Show
 from minigrad.show.output import notebook_shell, png_of
 
-# Text takes the page's own colour and the ground is a faint tint, so a card suits any theme.
-COLORS = {
-    "passed": "#2e9e5b",
-    "wrong": "#e0533d",
-    "interrupted": "#e0533d",
-    "open": "#8a8f98",
-    "note": "#4a86e8",
-}
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("minigrad.course"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 HEADINGS = {
     "passed": "passed",
     "wrong": "not right yet",
@@ -66,14 +65,7 @@ class Card:
 
     def html(self) -> str:
         """Write the card as HTML, in which all that came from the student stays text."""
-        color = COLORS[self.tone]
-        body = "".join(paragraph(p) if isinstance(p, str) else row(p) for p in self.parts)
-        return (
-            '<div class="minigrad-card tex2jax_ignore mathjax_ignore" '
-            f'style="border-left:4px solid {color};'
-            f'background:{color}1a;padding:8px 14px;border-radius:4px;line-height:1.45">'
-            f"<b>{escape(self.heading)}</b>{body}</div>"
-        )
+        return TEMPLATES.get_template("card.html").render(card=self)
 
     def show(self) -> None:
         """Display the card."""
@@ -92,28 +84,12 @@ def show(text: str, html: str, metadata: dict[str, str] | None = None) -> None:
 
 
 def paragraph(text: str) -> str:
-    """Write a paragraph as HTML."""
-    marked = re.sub(r"`([^`]+)`", r'<code style="background:#8882">\1</code>', escape(text))
-    return f'<div style="margin-top:5px;white-space:pre-wrap">{marked}</div>'
+    """Write a paragraph as HTML. `Backticks` mark code, and all else stays text."""
+    pieces = re.split(r"`([^`]+)`", text)
+    return TEMPLATES.get_template("paragraph.html").render(pieces=pieces)
 
 
-def row(panels: list[Panel]) -> str:
-    """Write panels side by side as HTML."""
-    cells = "".join(map(cell, panels))
-    return f'<div style="display:flex;flex-wrap:wrap;gap:4px 16px;margin-top:6px">{cells}</div>'
-
-
-def cell(panel: Panel) -> str:
-    """Write one panel as HTML."""
-    label = escape(panel.label)
-    picture = f'<img alt="{label}" src="{panel.picture}" style="max-width:100%">'
-    return (
-        '<div style="min-width:0;max-width:100%">'
-        f'<div style="opacity:.75;font-size:90%">{label}</div>'
-        '<pre style="margin:2px 0;padding:6px 8px;background:#8882;border-radius:4px;'
-        f'overflow-x:auto;white-space:pre">{escape(panel.text)}</pre>'
-        f"{picture if panel.picture else ''}</div>"
-    )
+TEMPLATES.filters["paragraph"] = paragraph
 
 
 def verdict_card(verdict: Verdict, notices: list[str]) -> Card:

@@ -5,12 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from minigrad.course.checks.trial import Trial
 from minigrad.replaceable import SLOTS, F, Function, Slot
-
-if TYPE_CHECKING:
-    from minigrad.course.trial import Trial
 
 # A builder runs when a graph or a plan is built, and a kernel in every step. A study is checked
 # and used in its own chapter, and never installed.

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Set
 from dataclasses import dataclass
-from html import escape
 
 from minigrad.course import catalog
-from minigrad.course.cards import COLORS
+from minigrad.course.cards import TEMPLATES
 from minigrad.course.exercises import Exercise
 
 # From the furthest along to the least: the mark in plain text, and what it means.
@@ -17,13 +16,6 @@ STATES = {
     "installed": ("[i]", "yours, and ready to run"),
     "passed": ("[x]", "passed and saved"),
     "open": ("[ ]", "not passed yet: minigrad runs its own code"),
-}
-LOOKS = {
-    "trained": f"background:#1f7a45;color:white;border:1px solid {COLORS['passed']}",
-    "ran": f"background:{COLORS['passed']}55;border:1px solid {COLORS['passed']}",
-    "installed": f"border:1px solid {COLORS['passed']}",
-    "passed": f"border:1px dashed {COLORS['passed']}",
-    "open": "border:1px solid #8884;opacity:.6",
 }
 # Each of these is shown once its exercise has been passed.
 FOOTNOTES = {
@@ -76,19 +68,8 @@ class Progress:
         return "\n".join([*lines, "", *legend, *self.footnotes()])
 
     def _repr_html_(self) -> str:
-        rows = [
-            f'<div style="display:flex;gap:8px;margin-top:3px"><div style="flex:0 0 15em">'
-            f"{chapter.number}. {escape(chapter.title)}</div><div>"
-            + "".join(chip(e.id, self.states[e.id], place_of(e)) for e in chapter.exercises)
-            + "</div></div>"
-            for chapter in catalog.chapters()
-        ]
-        legend = "".join(chip(STATES[state][1], state, "") for state in self.shown_states())
-        return (
-            f'<div class="minigrad-progress"><b>{self.headline()}</b>'
-            f'<div style="margin:6px 0 10px">{legend}</div>'
-            f"{''.join(rows)}"
-            f'<div style="opacity:.75;margin-top:8px">{" ".join(self.footnotes())}</div></div>'
+        return TEMPLATES.get_template("progress_map.html").render(
+            progress=self, chapters=catalog.chapters(), states=STATES, place_of=place_of
         )
 
 
@@ -96,12 +77,4 @@ def place_of(exercise: Exercise) -> str:
     """Say where in the framework an exercise runs."""
     return (
         "a study, for this chapter only" if exercise.slot is None else f"minigrad.{exercise.home}"
-    )
-
-
-def chip(label: str, state: str, tip: str) -> str:
-    """Write one label in the look of its state."""
-    return (
-        f'<span title="{escape(tip)}" style="display:inline-block;margin:1px 3px 1px 0;'
-        f'padding:0 6px;border-radius:4px;font-size:90%;{LOOKS[state]}">{escape(label)}</span>'
     )

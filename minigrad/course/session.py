@@ -9,13 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
 
-from minigrad.course import catalog, cells, installing, sources
+from minigrad.course import catalog, cells, installed, sources
 from minigrad.course.cards import Card, Panel, verdict_card
+from minigrad.course.checks.trial import Failure
 from minigrad.course.exercises import Chapter, Exercise
-from minigrad.course.judging import Verdict, judge
 from minigrad.course.progress_map import Progress
 from minigrad.course.store import Store
-from minigrad.course.trial import Failure
+from minigrad.course.verdict import Verdict, judge
 from minigrad.replaceable import Function
 from minigrad.show.output import notebook_shell
 from minigrad.train import TrainStep
@@ -33,7 +33,7 @@ class Session:
     @property
     def passed(self) -> set[str]:
         """The exercises that have a passing answer in this kernel."""
-        return set(installing.answers)
+        return set(installed.answers)
 
 
 session = Session()
@@ -76,7 +76,7 @@ def restore(exercise: Exercise) -> bool:
     if verdict.status == "interrupted":
         raise KeyboardInterrupt
     if verdict.status != "passed":
-        installing.uninstall(exercise)
+        installed.uninstall(exercise)
         problem = verdict.failure.problem if verdict.failure else "It is unfinished."
         again = f"The reference runs until you pass it again, in chapter {exercise.chapter.number}."
         heading = f"Your saved answer to {id} no longer passes"
@@ -84,7 +84,7 @@ def restore(exercise: Exercise) -> bool:
         return False
     if not known:
         store.note_pass(id, program)
-    installing.install(exercise, answer)
+    installed.install(exercise, answer)
     return True
 
 
@@ -108,7 +108,7 @@ def exercise(id: str) -> Callable[[Function], Function]:
         else:
             verdict = judge(found, answer)
         verdict_card(verdict, settle(verdict, answer, program)).show()
-        return installing.stand_in(found)
+        return installed.stand_in(found)
 
     return decorate
 
@@ -129,9 +129,9 @@ def settle(verdict: Verdict, answer: Function, program: str | None) -> list[str]
     """Bring the library and the saved answers into line with a verdict. Return any notices."""
     exercise = verdict.exercise
     if verdict.status == "passed":
-        installing.install(exercise, answer)
+        installed.install(exercise, answer)
         return save(exercise, program)
-    installing.uninstall(exercise)
+    installed.uninstall(exercise)
     return set_aside(exercise) if verdict.status == "wrong" else []
 
 
@@ -182,14 +182,14 @@ def solution(id: str) -> None:
 def reset(id: str) -> None:
     """Go back to the reference for one exercise. A saved answer is set aside, not deleted."""
     found = catalog.find(id, session.chapter)
-    installing.uninstall(found)
+    installed.uninstall(found)
     again = f"To bring your answer back, run its cell in chapter {found.chapter.number}."
     Card(f"The reference is running for {id}", [again, *set_aside(found)]).show()
 
 
 def whose(*ids: str) -> str:
     """Say whether a demonstration runs on the student's answers to these exercises."""
-    yours = [id for id in ids if installing.is_yours(catalog.find(id, session.chapter))]
+    yours = [id for id in ids if installed.is_yours(catalog.find(id, session.chapter))]
     others = [id for id in ids if id not in yours]
     owners = {"your": yours, "the reference": others}
     parts = [f"{owner} {', '.join(names)}" for owner, names in owners.items() if names]
@@ -200,8 +200,8 @@ def progress() -> Progress:
     """Map the framework: whose code runs where, and which of it training has used here."""
     return Progress.of(
         "this notebook",
-        trained=installing.used_in_training(),
-        ran=installing.has_run,
+        trained=installed.used_in_training(),
+        ran=installed.has_run,
         installed=session.passed,
         passed=session.store.ids(),
     )
@@ -216,6 +216,6 @@ def saved_progress(store: Store) -> Progress:
 
 def record_training(_: object = None) -> None:
     """After each cell, note which answers training has used, for `minigrad progress` to show."""
-    used = dict.fromkeys(sorted(installing.used_in_training()), True)
+    used = dict.fromkeys(sorted(installed.used_in_training()), True)
     if TrainStep.has_run and used != session.store.notes("training"):
         session.store.write_notes("training", used)

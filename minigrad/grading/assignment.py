@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from minigrad.course import catalog, cells, sources
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter, Exercise
-from minigrad.course.judging import attempt
-from minigrad.course.trial import Trial
+from minigrad.course.verdict import attempt
 from minigrad.replaceable import F
 
 Check = Callable[[Trial], None]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from minigrad.course import cells, sources
-from minigrad.course.describing import describe
+from minigrad.course.checks.reprs import describe
 from minigrad.course.exercises import Exercise
-from minigrad.course.judging import Verdict, judge
+from minigrad.course.verdict import Verdict, judge
 from minigrad.grading.marks import Mark
 
 NOTEBOOK_SEED = 0

@@ -8,7 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.course.samples import random_graph
+from minigrad.course.checks.random_graphs import random_graph
 from minigrad.graph import toposort
 from tests.codegen.helpers import Net, assert_matches, assert_round_trip, graph_results
 

@@ -4,10 +4,10 @@ import statistics
 
 import pytest
 
-from minigrad.course import catalog, installing, sources
+from minigrad.course import catalog, installed, sources
 from minigrad.course.cards import verdict_card
-from minigrad.course.describing import describe
-from minigrad.course.judging import judge
+from minigrad.course.checks.reprs import describe
+from minigrad.course.verdict import judge
 from tests.course.helpers import answer_in, second_answers
 
 EXERCISES = list(catalog.exercises())
@@ -65,12 +65,12 @@ def test_empty_and_borrowed_answers_fail(exercise):
 
 
 def test_the_library_calls_an_installed_answer(exercise):
-    installing.install(exercise, answer_in(sources.solved(exercise), exercise))
+    installed.install(exercise, answer_in(sources.solved(exercise), exercise))
     if exercise.kind == "study":
-        assert not installing.is_installed(exercise)
+        assert not installed.is_installed(exercise)
     else:
         exercise.use()
-        assert exercise.id in installing.has_run
+        assert exercise.id in installed.has_run
 
 
 def test_it_has_hints_a_time_budget_and_a_summary(exercise):

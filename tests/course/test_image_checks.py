@@ -7,7 +7,7 @@ import pytest
 
 from minigrad.course.chapters.c09_convolution import unfolding, windows_of
 from minigrad.course.chapters.c10_pooling_and_cnns import maxima
-from minigrad.course.judging import judge
+from minigrad.course.verdict import judge
 
 
 def by_channel(images, kernel, stride):

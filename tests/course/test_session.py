@@ -11,7 +11,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import course
-from minigrad.course import catalog, installing, session, sources, store
+from minigrad.course import catalog, installed, session, sources, store
 from minigrad.replaceable import SLOTS, is_replaced
 
 RIGHT = """@course.exercise("accuracy")
@@ -27,7 +27,7 @@ def run(capsys, monkeypatch, tmp_path):
     """Return a function that runs a cell and returns what it printed."""
     monkeypatch.setattr(session, "session", session.Session())
     for exercise in catalog.exercises():
-        installing.uninstall(exercise)
+        installed.uninstall(exercise)
     namespace = {"course": course, "np": np, "mg": mg}
 
     def run(cell):
@@ -42,7 +42,7 @@ def run(capsys, monkeypatch, tmp_path):
 
 def new_kernel(run, chapter="01_graphs"):
     for exercise in catalog.exercises():
-        installing.uninstall(exercise)
+        installed.uninstall(exercise)
     return run(f'course.start("{chapter}")')
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from minigrad.course import catalog, sources
-from minigrad.course.judging import judge
+from minigrad.course.verdict import judge
 from minigrad.grading import running
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Limits
@@ -25,7 +25,7 @@ from tests.grading.helpers import (
 pytestmark = pytest.mark.slow  # these need bubblewrap
 
 WRONG = accuracy_cell("return 0.1")
-MAKE_LENIENT = "from minigrad.course.trial import Trial; Trial.compare = lambda *args: None"
+MAKE_LENIENT = "from minigrad.course.checks.trial import Trial; Trial.compare = lambda *args: None"
 PASS_CARD = (
     "display({}, raw=True, metadata={'minigrad': {'exercise': 'accuracy', 'status': 'passed'}})"
 )

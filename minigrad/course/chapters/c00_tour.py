@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad import nn
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.trial import Trial
 from minigrad.graph import Array
 from minigrad.train import metrics
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import graph, ops
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.trial import Trial
 from minigrad.graph import OPERATORS, Constant, Node, Op, Operand, Variable, toposort
 from minigrad.nn import Parameter
 from minigrad.ops.arithmetic import Add, Divide, Multiply, Negate, Subtract, Where

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from minigrad import executor, graph, ops
+from minigrad.course.checks.random_graphs import random_graph, shuffled_order
+from minigrad.course.checks.trial import Failure, Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.samples import random_graph, shuffled_order
-from minigrad.course.trial import Failure, Trial
 from minigrad.executor import Executor
 from minigrad.graph import Array, Constant, Node, Stored, Variable
 from minigrad.nn import Parameter

@@ -10,10 +10,10 @@ import numpy as np
 import minigrad as mg
 from minigrad import autodiff
 from minigrad.autodiff import backpropagate, contributions, depending_on
+from minigrad.course.checks.gradient_rules import differentiate
+from minigrad.course.checks.random_graphs import random_graph, shuffled_order
+from minigrad.course.checks.trial import Failure, Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.rule_checks import differentiate
-from minigrad.course.samples import random_graph, shuffled_order
-from minigrad.course.trial import Failure, Trial
 from minigrad.graph import Node, Op, Variable, toposort
 
 chapter = Chapter(

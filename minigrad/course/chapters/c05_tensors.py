@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
+from minigrad.course.checks.gradient_rules import check_rule, differentiate, slopes
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.rule_checks import check_rule, differentiate, slopes
-from minigrad.course.trial import Trial
 from minigrad.graph import Array, Node, Op, Variable
 from minigrad.ops import (
     broadcast_like,

@@ -6,9 +6,9 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.autodiff import gradients
+from minigrad.course.checks.gradient_rules import check_rule, slopes
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.rule_checks import check_rule, slopes
-from minigrad.course.trial import Trial
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Variable, constant
 from minigrad.ops import activations, losses

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.trial import Trial
 from minigrad.graph import Array, Node, Variable
 from minigrad.nn import Buffer, Module, Parameter, Sequential, state, weighted
 from minigrad.nn import module as modules

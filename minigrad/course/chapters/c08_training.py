@@ -6,8 +6,8 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn, optim
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.trial import Trial
 from minigrad.data import batching
 from minigrad.graph import Array, Node
 from minigrad.nn import init, inputs
@@ -88,7 +88,7 @@ def check_update(trial: Trial, name: str, cases: list[tuple[Array, Array, float]
     """Check a rule that changes its first array in place, and must only read its second."""
     for changed, read, number in cases:
         expected, before, untouched = changed.copy(), changed.copy(), read.copy()
-        trial.exercise.reference(expected, untouched, number)
+        trial.reference(expected, untouched, number)
         trial.call(changed, read, number, mutates=True)
         problem = f"`{name}` is just as it was before the call."
         trial.require(not np.array_equal(changed, before), problem, expected, changed)

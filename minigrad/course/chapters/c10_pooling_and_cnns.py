@@ -9,8 +9,7 @@ import numpy as np
 import minigrad as mg
 from minigrad import nn
 from minigrad.autodiff import gradients
-from minigrad.course.exercises import Chapter
-from minigrad.course.image_checks import (
+from minigrad.course.checks.images import (
     LOOPS_OVER_IMAGES,
     LOOPS_OVER_PIXELS,
     compare_cases,
@@ -18,7 +17,8 @@ from minigrad.course.image_checks import (
     geometries,
     refuse_slow_loops,
 )
-from minigrad.course.trial import Trial
+from minigrad.course.checks.trial import Trial
+from minigrad.course.exercises import Chapter
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Variable, constant
 from minigrad.models import lenet

@@ -9,8 +9,8 @@ import numpy as np
 
 from minigrad import nn, ops
 from minigrad.autodiff import gradients
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.trial import Trial
 from minigrad.graph import Array, Node, Variable
 from minigrad.show import explorer, tiles
 from minigrad.show.explorer import attribution, fields

@@ -9,8 +9,8 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.trial import Trial
 from minigrad.executor import Feeds
 from minigrad.graph import Array, Node, Variable
 from minigrad.models import BasicBlock, resnet

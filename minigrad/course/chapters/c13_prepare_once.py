@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 import numpy as np
 
 from minigrad import ops
+from minigrad.course.checks.random_graphs import random_graph, shuffled_order
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.samples import random_graph, shuffled_order
-from minigrad.course.trial import Trial
 from minigrad.graph import Array, Constant, Node, Stored, Variable, toposort
 from minigrad.nn import Parameter, init
 from minigrad.ops.arithmetic import Negate

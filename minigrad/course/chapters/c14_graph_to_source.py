@@ -14,9 +14,9 @@ from minigrad.codegen import steps as stepping
 from minigrad.codegen.layout import REQUIRED, Setting, literal
 from minigrad.codegen.steps import Step
 from minigrad.codegen.tidying import node_in
+from minigrad.course.checks.random_graphs import random_graph
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.samples import random_graph
-from minigrad.course.trial import Trial
 from minigrad.graph import Node, Variable, toposort
 from minigrad.nn.calling import Scope
 from minigrad.ops.arithmetic import Negate

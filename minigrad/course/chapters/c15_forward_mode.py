@@ -9,9 +9,9 @@ import numpy as np
 
 from minigrad import forward_mode, ops
 from minigrad.autodiff import contributions, gradients
+from minigrad.course.checks.random_graphs import random_graph, shuffled_order
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.samples import random_graph, shuffled_order
-from minigrad.course.trial import Trial
 from minigrad.executor import Executor
 from minigrad.forward_mode import hvp, jacobian, jvp, node_tangent, pull_back, unit_arrays
 from minigrad.graph import Array, Node, Variable, constant, toposort

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
+from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.course.trial import Trial
 from minigrad.graph import Array, Node, Variable
 from minigrad.nn.attention import attention_weights, causal_mask, sizes, split_heads
 from minigrad.ops import matmul, mean, reshape, softmax, sqrt, transpose, var, where
@@ -74,7 +74,7 @@ def compare_on_sequences(trial: Trial, layer: Any, *masks: Array) -> None:
     for value in [wavy(1, 3, 4), wavy(2, 3, 4), trial.rng.normal(size=(5, 3, 4))]:
         feeds: dict[Node, Array] = {}
         args = (layer, batch("x", value, feeds), *masks)
-        trial.compare_graphs(trial.call(*args), trial.exercise.reference(*args), feeds)
+        trial.compare_graphs(trial.call(*args), trial.reference(*args), feeds)
 
 
 @chapter.exercise(

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from minigrad.course.describing import describe
-from minigrad.course.exercises import Exercise
+from minigrad.course.checks.comparison import difference
+from minigrad.course.checks.reprs import describe
 from minigrad.executor import Executor, Feeds
 from minigrad.graph import Array, Node
 from minigrad.replaceable import SLOTS, Function, replacing
@@ -37,8 +37,9 @@ class Failure(BaseException):
 class Trial:
     """One run of an exercise's check on one answer. Try the smallest cases first."""
 
-    def __init__(self, exercise: Exercise, answer: Function, seed: int) -> None:
-        self.exercise, self.answer = exercise, answer
+    def __init__(self, target: Function, answer: Function, seed: int) -> None:
+        self.answer, self.slot = answer, SLOTS.get(target)
+        self.reference: Function = inspect.unwrap(target)
         self.rng = np.random.default_rng(seed)
         self.calls = 0
         self.given: dict[str, Any] = {}  # the case in hand, by name, for the card
@@ -48,7 +49,7 @@ class Trial:
 
         With `mutates`, the answer is meant to work in place, and needn't return anything.
         """
-        names = inspect.signature(self.exercise.reference).bind(*args).arguments
+        names = inspect.signature(self.reference).bind(*args).arguments
         self.given = {name: snapshot(value) for name, value in names.items()}
         result = self.run(self.answer, *args)
         if not mutates:
@@ -63,15 +64,14 @@ class Trial:
     def run(self, function: Function, *args: Any) -> Any:
         """Call any function while the answer stands in for the reference. Set `given` first."""
         self.calls += 1
-        slot, reference = SLOTS.get(self.exercise.target), self.exercise.reference.__code__
         entered: list[FrameType] = []
 
         def watch(frame: FrameType, event: str, arg: Any) -> None:
-            if frame.f_code is reference:
+            if frame.f_code is self.reference.__code__:
                 entered.append(frame)
 
         tracer = sys.gettrace()
-        with replacing({slot: self.answer} if slot else {}):
+        with replacing({self.slot: self.answer} if self.slot else {}):
             try:
                 sys.settrace(watch)
                 result = function(*args)
@@ -147,51 +147,6 @@ class Valued:
 
     def __repr__(self) -> str:
         return f"{describe(self.node)}\n= {describe(self.value)}"
-
-
-def difference(actual: Any, expected: Any, tolerance: float) -> str:
-    """Say how `actual` differs from `expected`, or return "" if it doesn't."""
-    wrong_type = f"has the type {type(actual).__name__}, not {type(expected).__name__}"
-    if isinstance(expected, np.ndarray | np.generic | int | float):
-        is_array = isinstance(expected, np.ndarray) and expected.ndim > 0
-        if not isinstance(
-            actual, np.ndarray if is_array else np.ndarray | np.generic | int | float
-        ):
-            return wrong_type
-        return numeric_difference(np.asarray(actual), np.asarray(expected), tolerance)
-    if isinstance(expected, list | tuple):
-        if not isinstance(actual, list | tuple):
-            return wrong_type
-        if len(actual) != len(expected):
-            return f"has length {len(actual)}, not {len(expected)}"
-        pairs = list(zip(actual, expected, strict=True))
-    elif isinstance(expected, Mapping):
-        if not isinstance(actual, Mapping):
-            return wrong_type
-        if set(actual) != set(expected):
-            return "has the wrong keys"
-        pairs = [(actual[key], expected[key]) for key in expected]
-    else:
-        same = actual is expected or (type(actual) is type(expected) and actual == expected)
-        return "" if same else "is not the expected one"
-    faults = (difference(got, wanted, tolerance) for got, wanted in pairs)
-    return next((f"holds an item that {fault}" for fault in faults if fault), "")
-
-
-def numeric_difference(actual: Array, expected: Array, tolerance: float) -> str:
-    """Say how two arrays differ, or return "" if they don't."""
-    if actual.dtype.kind not in "biuf":
-        return "doesn't hold plain numbers"
-    if actual.shape != expected.shape:
-        return f"has shape {actual.shape}, not {expected.shape}"
-    if np.isfinite(expected).all() and not np.isfinite(actual).all():
-        return "holds NaN or infinity"
-    tolerance = tolerance if expected.dtype.kind == "f" else 0
-    wrong = np.argwhere(~np.isclose(actual, expected, tolerance, tolerance, equal_nan=True))
-    if len(wrong) and actual.size > 20:  # a card may have no room to show every element
-        at = tuple(wrong[0].tolist())
-        return f"has the wrong value, first at {list(at)}: {actual[at]:.4g}, not {expected[at]:.4g}"
-    return "has the wrong value" if len(wrong) else ""
 
 
 def snapshot(value: Any) -> Any:

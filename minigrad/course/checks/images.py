@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.course.trial import Failure, Trial
+from minigrad.course.checks.trial import Failure, Trial
 from minigrad.graph import Array
 from minigrad.ops.windows import Pair
 
@@ -35,7 +35,7 @@ def counting(*shape: int) -> Array:
 def compare_cases(trial: Trial, cases: Sequence[Sequence[Any]], pictures: bool = False) -> None:
     """Compare the answer with the reference on each tuple of arguments."""
     for case in cases:
-        trial.compare(trial.call(*case), trial.exercise.reference(*case), pictures=pictures)
+        trial.compare(trial.call(*case), trial.reference(*case), pictures=pictures)
 
 
 def geometries(rng: np.random.Generator) -> Iterator[tuple[Array, Pair, Pair]]:

@@ -15,8 +15,8 @@ from typing import Any, Literal
 import numpy as np
 
 from minigrad import replaceable, rng
+from minigrad.course.checks.trial import Failure, Trial
 from minigrad.course.exercises import Exercise
-from minigrad.course.trial import Failure, Trial
 from minigrad.ops.effects import is_quiet
 from minigrad.replaceable import SLOTS, Function, replacing
 
@@ -69,7 +69,7 @@ def judge(exercise: Exercise, answer: Function, seed: int = 0) -> Verdict:
 
 def attempt(exercise: Exercise, answer: Function, seed: int) -> Verdict:
     """Run the check once, with the reference everywhere else, and leave no trace."""
-    trial, was_quiet = Trial(exercise, answer, seed), is_quiet.set(True)
+    trial, was_quiet = Trial(exercise.target, answer, seed), is_quiet.set(True)
     try:
         with reference(), rng.rewinding(), np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -78,13 +78,13 @@ def attempt(exercise: Exercise, answer: Function, seed: int) -> Verdict:
     except Failure as failure:
         return Verdict(exercise, "wrong", failure, trial.given, trial.calls)
     except BaseException as error:
-        return crashed(trial, error)
+        return crashed(exercise, trial, error)
     finally:
         is_quiet.reset(was_quiet)
     return Verdict(exercise, "passed", calls=trial.calls)
 
 
-def crashed(trial: Trial, error: BaseException) -> Verdict:
+def crashed(exercise: Exercise, trial: Trial, error: BaseException) -> Verdict:
     """Judge an answer that raised an error, or whose result made the check raise one."""
     code = getattr(inspect.unwrap(trial.answer), "__code__", None)
     frames = traceback.extract_tb(error.__traceback__)
@@ -95,7 +95,7 @@ def crashed(trial: Trial, error: BaseException) -> Verdict:
         and own[-1] is frames[-1]
         and trial.calls == 1
     ):
-        return Verdict(trial.exercise, "open")
+        return Verdict(exercise, "open")
     status: Status = "wrong"
     diagnosis = ""
     if isinstance(error, KeyboardInterrupt):
@@ -115,7 +115,7 @@ def crashed(trial: Trial, error: BaseException) -> Verdict:
         problem = f"{subject} raised {traceback.format_exception_only(error)[0].strip()[:600]}"
     lines = list(dict.fromkeys(f"in {frame.name}:  {frame.line}" for frame in own if frame.line))
     return Verdict(
-        trial.exercise, status, Failure(problem), trial.given, trial.calls, lines[-6:], diagnosis
+        exercise, status, Failure(problem), trial.given, trial.calls, lines[-6:], diagnosis
     )
 
 

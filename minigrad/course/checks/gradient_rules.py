@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.autodiff import gradients
-from minigrad.course.trial import Trial
+from minigrad.course.checks.trial import Trial
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Op, Variable
 from minigrad.ops import sum_like, zeros_like

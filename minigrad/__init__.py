@@ -24,7 +24,7 @@ _LAZY = {
     "data": "minigrad.data",
     "draw": "minigrad.show.drawing",
     "explore": "minigrad.show.explorer",
-    "gradcheck": "minigrad.show.culprits",
+    "gradcheck": "minigrad.show.gradcheck_report",
     "hvp": "minigrad.forward_mode",
     "jacobian": "minigrad.forward_mode",
     "jvp": "minigrad.forward_mode",

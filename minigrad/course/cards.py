@@ -16,7 +16,7 @@ from minigrad.course.checks.reprs import describe
 from minigrad.course.checks.trial import NOTHING, Failure, Valued
 from minigrad.course.verdict import Verdict, reference
 from minigrad.graph import Node, toposort
-from minigrad.show.drawing import graph_diagram
+from minigrad.show.graph_diagram import graph_diagram
 from minigrad.show.layer import Show
 from minigrad.show.output import notebook_shell, png_of
 

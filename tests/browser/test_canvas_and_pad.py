@@ -5,7 +5,7 @@ pytestmark = pytest.mark.browser
 BOARD = """import io, time
 import ipywidgets
 from PIL import Image
-from minigrad.show.widgets.base import Board
+from minigrad.show.widgets.dashboard import Dashboard
 from minigrad.show.widgets.canvas import Canvas
 from minigrad.show.widgets.pad import Pad
 
@@ -22,7 +22,7 @@ def draw(ink):
     time.sleep(0.2)
     label.value = f"ink: top right {ink[20, 200]}, bottom left {ink[200, 20]}"
 
-class Sample(Board):
+class Sample(Dashboard):
     def still(self):
         return canvas.picture
 

@@ -9,7 +9,7 @@ from minigrad.show.widgets.convolution import HEIGHT, KERNELS, WIDTH, Convolutio
 
 
 def point_at(board, x, y):
-    box = board.sheet.spots[0][0]
+    box = board.surface.regions[0][0]
     board.point("move", (box.left + x * box.width) / WIDTH, (box.top + y * box.height) / HEIGHT)
 
 

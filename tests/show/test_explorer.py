@@ -94,13 +94,13 @@ def test_looking_changes_nothing_and_nothing_piles_up():
     model[0].register_forward_hook(lambda *args: heard.append(args))
     state, random = model.state_dict(), rng.generator().bit_generator.state
     widget = mg.explore(model, IMAGES)
-    size, alive = widget.sheet.image.size, len(ipywidgets.widgets.widget._instances)
+    size, alive = widget.surface.image.size, len(ipywidgets.widgets.widget._instances)
     widget.view.switch(True)
     widget.view.toggle_cover(3, 3)
     for layer in ("1", "3", "6"):
         for mode in MODES:
             widget.change(layer=layer, mode=mode)
-            assert widget.sheet.image.size == size
+            assert widget.surface.image.size == size
     assert len(ipywidgets.widgets.widget._instances) == alive
     np.testing.assert_equal(model.state_dict(), state)
     assert all(module.training for module in model.modules())
@@ -132,7 +132,7 @@ def test_show_draws_awkward_maps(shape, value):
 
 def test_running_a_cell_again_releases_its_widgets(monkeypatch):
     shell, model, alive = SimpleNamespace(), small(), set()
-    monkeypatch.setattr("minigrad.show.widgets.base.notebook_shell", lambda: shell)
+    monkeypatch.setattr("minigrad.show.widgets.dashboard.notebook_shell", lambda: shell)
     for run in range(30):
         shell.parent_header = {"msg_id": str(run), "metadata": {"cellId": "one"}, "content": {}}
         mg.explore(model, IMAGES)
@@ -162,7 +162,7 @@ def test_an_upload_is_standardised_exactly_as_the_samples_were(mean, std):
     photo, content = mg.data.photo("cat", 12), (FOLDER / "cat.jpg").read_bytes()
     sample = (photo - np.reshape(mean, (-1, 1, 1))) / np.reshape(std, (-1, 1, 1))
     widget = mg.explore(small(), sample, standardized_by=(mean, std))
-    np.testing.assert_allclose(widget.view.gallery.levels(sample), photo, atol=1e-5)
+    np.testing.assert_allclose(widget.view.samples.levels(sample), photo, atol=1e-5)
     widget.on_file("cat.jpg", content)
     assert widget.view.sample is None
     np.testing.assert_allclose(widget.view.picture, sample, atol=1e-5)

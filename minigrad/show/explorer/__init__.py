@@ -20,7 +20,7 @@ from minigrad.show.explorer.functions import (
     top_images,
     working,
 )
-from minigrad.show.explorer.gallery import Preprocess, Statistics
+from minigrad.show.explorer.samples import Preprocess, Statistics
 from minigrad.show.explorer.view import View
 
 if TYPE_CHECKING:

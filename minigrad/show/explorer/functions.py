@@ -12,14 +12,14 @@ import numpy as np
 
 from minigrad.graph import Array, as_array
 from minigrad.nn import Module
+from minigrad.show.explorer.arithmetic import Working, filters_of, working_of
 from minigrad.show.explorer.attribution import occlusion_drops
 from minigrad.show.explorer.fields import field_of
-from minigrad.show.explorer.gallery import Gallery, as_picture
 from minigrad.show.explorer.layers import require_index
 from minigrad.show.explorer.painting import paint
 from minigrad.show.explorer.probe import Off, Probe
-from minigrad.show.explorer.search import find_peaks, strongest
-from minigrad.show.explorer.sums import Working, filters_of, working_of
+from minigrad.show.explorer.ranking import find_peaks, strongest
+from minigrad.show.explorer.samples import Samples, as_picture
 from minigrad.show.explorer.view import View
 
 if TYPE_CHECKING:
@@ -117,11 +117,11 @@ def occlusion(
 
 def top_images(model: Module, images: Any, layer: Any, channel: int, count: int = 9) -> Array:
     """Return the positions in `images` of those on which a channel peaks highest, best first."""
-    gallery = Gallery(images)
-    probe = probe_of(model, gallery.examples[0])
+    samples = Samples(images)
+    probe = probe_of(model, samples.examples[0])
     found = probe.layer(layer)
     channel = require_index(channel, len(probe.maps(found)), "channel")
-    return strongest(find_peaks(model, gallery)[found.name][:, channel], count)
+    return strongest(find_peaks(model, samples)[found.name][:, channel], count)
 
 
 def figure(model: Module, images: Any, **settings: Any) -> Figure:

@@ -8,33 +8,33 @@ import numpy as np
 from PIL import Image
 
 from minigrad.graph import Array
+from minigrad.show.explorer.arithmetic import Working, working_of
 from minigrad.show.explorer.fields import field_of
 from minigrad.show.explorer.panels import MIDDLE, dimensions, paint_middle, shown_maps
-from minigrad.show.explorer.search import strongest
-from minigrad.show.explorer.sums import Working, working_of
+from minigrad.show.explorer.ranking import strongest
 from minigrad.show.explorer.view import View
-from minigrad.show.sheet import BLUE, FAINT, INK, ORANGE, PALE, Box, Sheet
+from minigrad.show.surface import BLUE, FAINT, INK, ORANGE, PALE, Box, Surface
 from minigrad.show.tiles import Scale, mosaic
 
 WIDTH, MARGIN, SIDE, BODY = 1000, 12, 224, 506
 LABELLED, IN_A_ROW = 16, 36  # up to LABELLED layers have room for their names
 
 
-def paint(view: View) -> Sheet:
+def paint(view: View) -> Surface:
     """Paint a view. The size depends on the model alone, so the page never jumps."""
     count = len(view.probe.layers)
     top = 114 if count <= LABELLED else 20 + 42 * math.ceil(count / IN_A_ROW)
-    sheet = Sheet(WIDTH, top + BODY)
-    paint_layers(sheet, view)
-    sheet.fill(Box(MARGIN, top - 8, WIDTH - 2 * MARGIN, 1), PALE)
-    paint_input(sheet, view, top)
-    paint_predictions(sheet, view, top + 300)
-    paint_middle(sheet, view, Box((WIDTH - MIDDLE) // 2, top, MIDDLE, BODY))
-    paint_channel(sheet, view, WIDTH - MARGIN - SIDE, top)
-    return sheet
+    surface = Surface(WIDTH, top + BODY)
+    paint_layers(surface, view)
+    surface.fill(Box(MARGIN, top - 8, WIDTH - 2 * MARGIN, 1), PALE)
+    paint_input(surface, view, top)
+    paint_predictions(surface, view, top + 300)
+    paint_middle(surface, view, Box((WIDTH - MIDDLE) // 2, top, MIDDLE, BODY))
+    paint_channel(surface, view, WIDTH - MARGIN - SIDE, top)
+    return surface
 
 
-def paint_layers(sheet: Sheet, view: View) -> None:
+def paint_layers(surface: Surface, view: View) -> None:
     """Show every layer in small, with its shape."""
     layers, last_shape = view.probe.layers, ""
     is_labelled = len(layers) <= LABELLED
@@ -47,19 +47,19 @@ def paint_layers(sheet: Sheet, view: View) -> None:
         shape = dimensions(view.probe.shape(layer))
         if layer.name not in view.thumbnails:
             view.thumbnails[layer.name] = thumbnail(view.probe.maps(layer), side, is_labelled)
-        sheet.place(box, view.thumbnails[layer.name])
-        sheet.mark(box, "layer", layer.name)
+        surface.place(box, view.thumbnails[layer.name])
+        surface.mark(box, "layer", layer.name)
         is_chosen = layer.name == view.layer
-        sheet.outline(box, *((ORANGE, 2) if is_chosen else (PALE, 1)))
+        surface.outline(box, *((ORANGE, 2) if is_chosen else (PALE, 1)))
         if is_labelled:
             for top, text, colour in [
                 (6, layer.name, FAINT),
                 (19, layer.kind, INK),
                 (94, shape, FAINT),
             ]:
-                sheet.write(left + side / 2, top, text, colour, 10, room=pitch, align=0.5)
+                surface.write(left + side / 2, top, text, colour, 10, room=pitch, align=0.5)
         elif (shape != last_shape or not column) and (row, left) >= free:
-            sheet.write(left, box.top - 14, shape, FAINT, 9)
+            surface.write(left, box.top - 14, shape, FAINT, 9)
             last_shape, free = shape, (row, left + 6 * len(shape) + 4)
 
 
@@ -72,72 +72,72 @@ def thumbnail(maps: Array, side: int, has_room: bool) -> Image.Image:
     return Image.fromarray(mosaic(Scale.of(maps).paint(maps[:1024])))
 
 
-def paint_input(sheet: Sheet, view: View, top: int) -> None:
+def paint_input(surface: Surface, view: View, top: int) -> None:
     """Show the picture, faded outside the receptive field of the pixel in hand."""
     field = field_of(view.probe, view.probe.layer(view.layer), view.unit())
-    picture = view.gallery.visible(view.picture)
+    picture = view.samples.visible(view.picture)
     faded = Image.blend(picture, Image.new("RGB", picture.size, "#98a2b3"), 0.35)
     box = Box(MARGIN, top + 24, SIDE, SIDE).fitting(*field.shape)
     title = "Your picture" if view.sample is None else f"Sample {view.sample}"
-    sheet.write(MARGIN, top, title, size=13, bold=True)
-    sheet.place(box, Image.composite(picture, faded, Image.fromarray(field)))
-    sheet.mark(box, "input", None, field.shape)
+    surface.write(MARGIN, top, title, size=13, bold=True)
+    surface.place(box, Image.composite(picture, faded, Image.fromarray(field)))
+    surface.mark(box, "input", None, field.shape)
     for cover in view.covers:
         down, across = view.cover_around(*cover)
         hidden = range(field.shape[0])[down], range(field.shape[1])[across]
-        sheet.outline(box.part(field.shape, *hidden), BLUE, 1)
+        surface.outline(box.part(field.shape, *hidden), BLUE, 1)
     rows, columns = np.flatnonzero(field.any(axis=1)), np.flatnonzero(field.any(axis=0))
     caption = "This pixel sees only padding"
     if field.any():
-        sheet.outline(box.part(field.shape, rows, columns))
+        surface.outline(box.part(field.shape, rows, columns))
         caption = f"Receptive field: {np.ptp(rows) + 1} × {np.ptp(columns) + 1} pixels"
-    sheet.write(MARGIN, top + SIDE + 30, caption, size=11)
-    sheet.write(MARGIN, top + SIDE + 46, "Click to cover or uncover a part", FAINT, 11)
+    surface.write(MARGIN, top + SIDE + 30, caption, size=11)
+    surface.write(MARGIN, top + SIDE + 46, "Click to cover or uncover a part", FAINT, 11)
 
 
-def paint_predictions(sheet: Sheet, view: View, top: int) -> None:
-    """Show the likeliest classes as bars, with a tick where each stood before any meddling."""
+def paint_predictions(surface: Surface, view: View, top: int) -> None:
+    """Show the likeliest classes as bars, with a tick where each stood before any change."""
     now, before = view.probe.probabilities(), view.untouched.probabilities()
     is_changed = view.probe is not view.untouched
-    sheet.write(MARGIN, top, "Predictions", size=13, bold=True)
+    surface.write(MARGIN, top, "Predictions", size=13, bold=True)
     for place, index in enumerate(strongest(now, 5)):
         y, share = top + 26 + 34 * place, f"{now[index]:.1%}"
         is_target = index == view.probe.target(view.target)
         share = f"{before[index]:.1%} → {share}" if is_changed else share
         room = SIDE - 8 * len(share)
-        sheet.write(MARGIN, y, view.classes[index], bold=bool(is_target), room=room)
-        sheet.write(MARGIN + SIDE, y, share, FAINT, align=1)
-        sheet.fill(Box(MARGIN, y + 17, SIDE, 7), PALE)
+        surface.write(MARGIN, y, view.classes[index], bold=bool(is_target), room=room)
+        surface.write(MARGIN + SIDE, y, share, FAINT, align=1)
+        surface.fill(Box(MARGIN, y + 17, SIDE, 7), PALE)
         length, earlier = (round(SIDE * np.nan_to_num(p[index])) for p in (now, before))
-        sheet.fill(Box(MARGIN, y + 17, length, 7), BLUE)
+        surface.fill(Box(MARGIN, y + 17, length, 7), BLUE)
         if is_changed:
-            sheet.fill(Box(MARGIN + earlier - 1, y + 15, 2, 11), ORANGE)
-        sheet.mark(Box(MARGIN, y, SIDE, 30), "target", int(index))
+            surface.fill(Box(MARGIN + earlier - 1, y + 15, 2, 11), ORANGE)
+        surface.mark(Box(MARGIN, y, SIDE, 30), "target", int(index))
 
 
-def paint_channel(sheet: Sheet, view: View, left: int, top: int) -> None:
+def paint_channel(surface: Surface, view: View, left: int, top: int) -> None:
     """Show one channel enlarged, and how the pixel in hand was computed."""
     channel, row, column = unit = view.unit()
     maps = shown_maps(view)
     title = f"Channel {channel}" + (", switched off" if view.is_off(channel) else "")
-    sheet.write(left, top, title, size=13, bold=True)
+    surface.write(left, top, title, size=13, bold=True)
     box = Box(left, top + 24, SIDE, SIDE).fitting(*maps.shape[1:])
-    sheet.place(box, Scale.of(maps if view.shared_scale else maps[channel]).paint(maps[channel]))
-    sheet.outline(box, PALE, 1)
-    sheet.mark(box, "map", channel, maps.shape[1:])
-    sheet.outline(box.part(maps.shape[1:], [row], [column]))
+    surface.place(box, Scale.of(maps if view.shared_scale else maps[channel]).paint(maps[channel]))
+    surface.outline(box, PALE, 1)
+    surface.mark(box, "map", channel, maps.shape[1:])
+    surface.outline(box.part(maps.shape[1:], [row], [column]))
     noun = "gradient " if view.mode == "gradients" else ""
     caption = f"Row {row}, column {column}: {noun}{maps[unit]:z.3g}"
-    sheet.write(left, top + SIDE + 30, caption, size=11, room=SIDE + MARGIN)
+    surface.write(left, top + SIDE + 30, caption, size=11, room=SIDE + MARGIN)
     working = working_of(view.probe, view.probe.layer(view.layer), unit)
-    y = paint_products(sheet, working, left, top + SIDE + 54)
+    y = paint_products(surface, working, left, top + SIDE + 54)
     for label, value in working.steps[:1] + working.steps[1:][-3:]:
-        sheet.write(left, y, label, room=SIDE - 60)
-        sheet.write(left + SIDE, y, f"{value:.3g}", bold=True, align=1)
+        surface.write(left, y, label, room=SIDE - 60)
+        surface.write(left + SIDE, y, f"{value:.3g}", bold=True, align=1)
         y += 17
 
 
-def paint_products(sheet: Sheet, working: Working, left: int, top: int) -> int:
+def paint_products(surface: Surface, working: Working, left: int, top: int) -> int:
     """Show the window beside the weights, for the channels that add most. Return the next row."""
     window, weights, _ = working
     if window is None:
@@ -148,21 +148,21 @@ def paint_products(sheet: Sheet, working: Working, left: int, top: int) -> int:
     columns = [("window", window, 0), ("weights", weights, side + 20)]
     for title, values, offset in columns[: 1 + (weights is not None)]:
         assert values is not None
-        sheet.write(left + offset, top, title, FAINT, 10)
+        surface.write(left + offset, top, title, FAINT, 10)
         scale = Scale.of(values[chosen])
         for place, channel in enumerate(chosen):
             box = Box(left + offset, top + 15 + place * (side + 4), side, side)
-            sheet.place(box, scale.paint(values[channel]))
-            sheet.outline(box, PALE, 1)
+            surface.place(box, scale.paint(values[channel]))
+            surface.outline(box, PALE, 1)
             if offset:
                 middle = box.top + side / 2 - 8
                 source = f"from {channel}" if len(window) > 1 else ""
-                sheet.write(box.left - 10, middle, "×", align=0.5)
-                sheet.write(box.left + side + 8, middle + 1, source, FAINT, 11)
-                sheet.write(left + SIDE, middle, f"{parts[channel]:.3g}", align=1)
+                surface.write(box.left - 10, middle, "×", align=0.5)
+                surface.write(box.left + side + 8, middle + 1, source, FAINT, 11)
+                surface.write(left + SIDE, middle, f"{parts[channel]:.3g}", align=1)
     y = top + 18 + len(chosen) * (side + 4)
     if len(parts) > len(chosen):
-        sheet.write(left, y, f"from {len(parts) - len(chosen)} other channels", FAINT, 11)
-        sheet.write(left + SIDE, y, f"{np.delete(parts, chosen).sum():.3g}", align=1)
+        surface.write(left, y, f"from {len(parts) - len(chosen)} other channels", FAINT, 11)
+        surface.write(left + SIDE, y, f"{np.delete(parts, chosen).sum():.3g}", align=1)
         y += 17
     return y

@@ -18,8 +18,8 @@ from minigrad.ops.activations import AlongAxis, Sigmoid
 from minigrad.ops.effects import Identity, StopGradient, looking
 from minigrad.ops.reshaping import Reshaping
 from minigrad.show.explorer.attribution import class_activation, saliency_of
-from minigrad.show.explorer.gallery import as_examples
 from minigrad.show.explorer.layers import Layer, as_maps, find_layers, look_up, require_index
+from minigrad.show.explorer.samples import as_examples
 from minigrad.train.metrics import in_mode
 
 Off = Mapping[Any, Collection[int]]  # from a layer to those of its channels that are held at zero

@@ -11,10 +11,10 @@ from minigrad.data import as_digit
 from minigrad.graph import Array
 from minigrad.nn import Module
 from minigrad.show.explorer.fields import Unit, require_unit
-from minigrad.show.explorer.gallery import Gallery, Preprocess, Statistics, as_picture
 from minigrad.show.explorer.layers import require_index
 from minigrad.show.explorer.probe import Probe
-from minigrad.show.explorer.search import find_peaks, strongest
+from minigrad.show.explorer.ranking import find_peaks, strongest
+from minigrad.show.explorer.samples import Preprocess, Samples, Statistics, as_picture
 
 MODES = ("activations", "filters", "gradients", "saliency", "Grad-CAM", "top images")
 MAPS_ON_A_PAGE, UNITS_ON_A_PAGE = 64, 144
@@ -39,13 +39,13 @@ class View:
         **settings: Any,
     ) -> None:
         self.model, self.preprocess = model, preprocess
-        self.gallery = Gallery(images, standardized_by)
+        self.samples = Samples(images, standardized_by)
         self.weights: dict[str, Array] = {}  # as they were when the model was last run
         self._peaks: dict[str, Array] = {}
         self.off: dict[str, set[int]] = {}
         self.covers: list[tuple[int, int]] = []
         self.sample: int | None = 0
-        self.load(as_picture(self.gallery.examples[0]))
+        self.load(as_picture(self.samples.examples[0]))
         self.classes = class_names(model, classes, len(self.probe.scores))
         weighted = [each for each in self.probe.layers if each.kind.lower() == "conv2d"]
         self.layer = (weighted or self.probe.layers)[0].name
@@ -66,7 +66,7 @@ class View:
         for name in (name for name in SETTINGS if name in settings):
             setattr(self, name, self.checked(name, settings[name]))
             if name == "sample":
-                self.load(as_picture(self.gallery.examples[self.sample]))
+                self.load(as_picture(self.samples.examples[self.sample]))
             elif name == "layer":
                 self.page, self.pixel, self.channel = 0, None, int(self.order()[0])
             elif name in ("channel", "by_activity"):
@@ -74,7 +74,7 @@ class View:
 
     def checked(self, name: str, value: Any) -> Any:
         """Return a setting in its usual form, or explain what is wrong with it."""
-        counts = {"sample": len(self.gallery), "channel": len(self.maps()), "page": self.pages()}
+        counts = {"sample": len(self.samples), "channel": len(self.maps()), "page": self.pages()}
         if name in counts:
             return require_index(value, counts[name], name)
         if name == "layer":
@@ -90,7 +90,7 @@ class View:
 
     def load(self, picture: Array) -> None:
         """Run the model on a new picture, of shape (C, H, W). Channels that are off stay off."""
-        self.untouched = Probe(self.model, picture[None], self.gallery.shape)
+        self.untouched = Probe(self.model, picture[None], self.samples.shape)
         self.original, self.covers = picture, []
         self.rerun()
 
@@ -101,14 +101,14 @@ class View:
 
     def load_photo(self, photo: Array) -> None:
         """Look at a photo, of shape (3, H, W) from 0 to 1."""
-        self.load(self.gallery.adopt(photo, self.preprocess))
+        self.load(self.samples.adopt(photo, self.preprocess))
         self.sample = None
 
     def load_drawing(self, ink: Array) -> None:
         """Look at a drawing, 0 for paper and 1 for ink. For a reader of digits it is centred."""
-        is_digit = self.gallery.is_light_on_dark and self.original.shape == (1, 28, 28)
+        is_digit = self.samples.is_light_on_dark and self.original.shape == (1, 28, 28)
         if is_digit and self.preprocess is None:
-            self.load(self.gallery.from_levels(as_digit(ink)))
+            self.load(self.samples.from_levels(as_digit(ink)))
             self.sample = None
         else:
             self.load_photo(np.stack([1 - ink] * 3))
@@ -117,14 +117,14 @@ class View:
         """Run the model with the covers laid on and the channels switched off."""
         if self.is_stale():
             self.weights, self._peaks = self.model.state_dict(), {}
-            self.untouched = Probe(self.model, self.original[None], self.gallery.shape)
+            self.untouched = Probe(self.model, self.original[None], self.samples.shape)
         self.picture = self.original.copy()
         for row, column in self.covers:
-            self.picture[:, *self.cover_around(row, column)] = self.gallery.blank()
+            self.picture[:, *self.cover_around(row, column)] = self.samples.blank()
         self.probe = self.untouched
         self.thumbnails: dict[str, Any] = {}  # kept for the painter until the next run
         if self.covers or self.off:
-            self.probe = Probe(self.model, self.picture[None], self.gallery.shape, self.off)
+            self.probe = Probe(self.model, self.picture[None], self.samples.shape, self.off)
 
     def cover_around(self, row: int, column: int) -> tuple[slice, slice]:
         """Return the rows and the columns that a cover centred on this pixel hides."""
@@ -192,7 +192,7 @@ class View:
 
     def peaks(self) -> Array:
         """Return the chosen channel's peak on each image. One run serves every channel."""
-        self._peaks = self._peaks or find_peaks(self.model, self.gallery)
+        self._peaks = self._peaks or find_peaks(self.model, self.samples)
         return self._peaks[self.layer][:, self.channel]
 
     def summary(self) -> str:

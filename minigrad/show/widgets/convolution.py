@@ -10,10 +10,10 @@ from minigrad.graph import Array
 from minigrad.ops import conv2d
 from minigrad.ops.windows import Sliding, pad_images
 from minigrad.show.number_grid import pale_limit, short
-from minigrad.show.sheet import FAINT, Box, Sheet
+from minigrad.show.surface import FAINT, Box, Surface
 from minigrad.show.tiles import Scale
-from minigrad.show.widgets.base import Board
 from minigrad.show.widgets.canvas import Canvas
+from minigrad.show.widgets.dashboard import Dashboard
 
 KERNELS = {
     "vertical edges, 3 × 3": [[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]],
@@ -36,7 +36,7 @@ SMALLEST, LARGEST = 4, 12  # every kernel must fit in the image, and every numbe
 WIDTH, HEIGHT, GREEN = 900, 460, "#15803d"
 
 
-class ConvolutionWindow(Board):
+class ConvolutionWindow(Dashboard):
     """Convolves a small 2-D `image`. Point at an output pixel to see how it was worked out.
 
     The padding, the windows and the output all come from the library as it is running now.
@@ -74,9 +74,9 @@ class ConvolutionWindow(Board):
 
     def point(self, kind: str, x: float, y: float) -> None:
         """Choose the output pixel under the pointer, if there is one."""
-        spot = self.sheet.at(x, y)
-        if spot is not None and (spot.row, spot.column) != self.chosen:
-            self.chosen = spot.row, spot.column
+        hit = self.surface.at(x, y)
+        if hit is not None and (hit.row, hit.column) != self.chosen:
+            self.chosen = hit.row, hit.column
             self.draw()
 
     def arithmetic(self) -> str:
@@ -90,39 +90,39 @@ class ConvolutionWindow(Board):
 
     def draw(self) -> None:
         """Draw the image, the kernel and the output side by side, over the arithmetic."""
-        sheet = self.sheet = Sheet(WIDTH, HEIGHT)
+        surface = self.surface = Surface(WIDTH, HEIGHT)
         (row, column), stride, padding = self.chosen, self.stride.value, self.padding.value
         title = "image, padded" if padding else "image"
-        image = numbers(sheet, Box(10, 36, 320, 300), self.padded, title)
-        numbers(sheet, Box(370, 110, 144, 144), self.weights, "kernel")
+        image = numbers(surface, Box(10, 36, 320, 300), self.padded, title)
+        numbers(surface, Box(370, 110, 144, 144), self.weights, "kernel")
         title = "output, {} × {}: point at a pixel".format(*self.output.shape)
-        output = numbers(sheet, Box(555, 36, 335, 300), self.output, title)
-        sheet.mark(output, "output", None, self.output.shape)
-        sheet.outline(block(image, self.padded, (padding, padding), self.image.shape), FAINT, 1)
+        output = numbers(surface, Box(555, 36, 335, 300), self.output, title)
+        surface.mark(output, "output", None, self.output.shape)
+        surface.outline(block(image, self.padded, (padding, padding), self.image.shape), FAINT, 1)
         corner = row * stride, column * stride
-        sheet.outline(block(image, self.padded, corner, self.weights.shape), GREEN, 3)
-        sheet.outline(block(output, self.output, self.chosen, (1, 1)), GREEN, 3)
-        sheet.write(245, 355, f"output[{row}, {column}]", size=14, align=1)
+        surface.outline(block(image, self.padded, corner, self.weights.shape), GREEN, 3)
+        surface.outline(block(output, self.output, self.chosen, (1, 1)), GREEN, 3)
+        surface.write(245, 355, f"output[{row}, {column}]", size=14, align=1)
         for number, line in enumerate(self.arithmetic().splitlines()):
-            sheet.write(250, 355 + 20 * number, line, size=14)
-        self.canvas.picture = sheet.png()
+            surface.write(250, 355 + 20 * number, line, size=14)
+        self.canvas.picture = surface.png()
 
     def still(self) -> bytes:
         return self.canvas.picture
 
 
-def numbers(sheet: Sheet, room: Box, values: Array, title: str) -> Box:
+def numbers(surface: Surface, room: Box, values: Array, title: str) -> Box:
     """Paint an array as shaded cells with their numbers, and return the box that it fills."""
     box, limit = room.fitting(*values.shape), pale_limit(values)
-    sheet.write(box.left + box.width / 2, box.top - 24, title, size=14, align=0.5)
-    sheet.place(box, Scale(-limit, limit, "RdBu_r").paint(values))
+    surface.write(box.left + box.width / 2, box.top - 24, title, size=14, align=0.5)
+    surface.place(box, Scale(-limit, limit, "RdBu_r").paint(values))
     longest = max(3, *(len(short(value)) for value in values.flat))
     size = min(14, int(1.6 * box.width / values.shape[1] / longest))
     for (row, column), value in np.ndenumerate(values):
         cell = box.part(values.shape, [row], [column])
         middle = cell.left + cell.width / 2
-        sheet.outline(cell._replace(width=cell.width - 1, height=cell.height - 1), "#cccccc", 1)
-        sheet.write(
+        surface.outline(cell._replace(width=cell.width - 1, height=cell.height - 1), "#cccccc", 1)
+        surface.write(
             middle, cell.top + cell.height / 2 - 0.6 * size, short(value), size=size, align=0.5
         )
     return box

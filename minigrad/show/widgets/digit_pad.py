@@ -10,16 +10,16 @@ from minigrad.executor import Executor
 from minigrad.graph import Array
 from minigrad.nn import Module
 from minigrad.ops import softmax
-from minigrad.show.sheet import BLUE, FAINT, Box, Sheet
-from minigrad.show.widgets.base import Board
+from minigrad.show.surface import BLUE, FAINT, Box, Surface
 from minigrad.show.widgets.canvas import Canvas
+from minigrad.show.widgets.dashboard import Dashboard
 from minigrad.show.widgets.pad import Pad
 from minigrad.train import predict
 
 WIDTH = 620
 
 
-class DigitPad(Board):
+class DigitPad(Dashboard):
     """Shows the live prediction of `model`, which maps (N, 1, 28, 28) to a score for each digit.
 
     `example`, an image of shape (1, 28, 28), is shown until something is drawn.
@@ -57,21 +57,21 @@ class DigitPad(Board):
 
     def picture(self, caption: str) -> bytes:
         """Draw the image that the model was given, and the probability of each digit."""
-        sheet, seen, bars = Sheet(WIDTH, 260), Box(14, 32, 196, 196), Box(290, 32, 320, 180)
-        sheet.place(seen, (255 - 255 * self.digit[0].clip(0, 1)).astype(np.uint8))
-        sheet.outline(seen, FAINT, 1)
-        sheet.write(112, 10, caption if self.digit.any() else "", size=14, align=0.5)
-        sheet.write(450, 10, self.verdict(), size=14, align=0.5)
-        sheet.outline(bars, FAINT, 1)
+        surface, seen, bars = Surface(WIDTH, 260), Box(14, 32, 196, 196), Box(290, 32, 320, 180)
+        surface.place(seen, (255 - 255 * self.digit[0].clip(0, 1)).astype(np.uint8))
+        surface.outline(seen, FAINT, 1)
+        surface.write(112, 10, caption if self.digit.any() else "", size=14, align=0.5)
+        surface.write(450, 10, self.verdict(), size=14, align=0.5)
+        surface.outline(bars, FAINT, 1)
         floor = bars.top + bars.height
         for digit, probability in enumerate(np.nan_to_num(self.probabilities)):
             left, height = bars.left + 32 * digit, round(bars.height * probability)
-            sheet.fill(Box(left + 3, floor - height, 26, height), BLUE)
-            sheet.write(left + 17, floor + 4, str(digit), size=13, align=0.5)
+            surface.fill(Box(left + 3, floor - height, 26, height), BLUE)
+            surface.write(left + 17, floor + 4, str(digit), size=13, align=0.5)
         for share in (0, 0.5, 1):
-            sheet.write(bars.left - 4, floor - share * bars.height - 8, f"{share:.0%}", align=1)
-        sheet.write(450, floor + 24, "probability of each digit", FAINT, 13, align=0.5)
-        return sheet.png()
+            surface.write(bars.left - 4, floor - share * bars.height - 8, f"{share:.0%}", align=1)
+        surface.write(450, floor + 24, "probability of each digit", FAINT, 13, align=0.5)
+        return surface.png()
 
     def still(self) -> bytes:
         return self.canvas.picture

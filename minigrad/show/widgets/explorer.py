@@ -17,13 +17,13 @@ from minigrad.graph import Array
 from minigrad.show.explorer.painting import WIDTH, paint
 from minigrad.show.explorer.panels import dimensions
 from minigrad.show.explorer.view import MODES, View
-from minigrad.show.widgets.base import Board, button
 from minigrad.show.widgets.canvas import Canvas
+from minigrad.show.widgets.dashboard import Dashboard, button
 from minigrad.show.widgets.pad import Pad
 from minigrad.show.widgets.upload import Upload
 
 
-class Explorer(Board):
+class Explorer(Dashboard):
     """The widget that `mg.explore` returns. `view` holds its state, and `change` alters it."""
 
     def __init__(self, view: View) -> None:
@@ -65,8 +65,8 @@ class Explorer(Board):
 
     def redraw(self) -> None:
         """Paint the view, and send the picture to the browser."""
-        self.sheet = paint(self.view)
-        self.canvas.picture = self.sheet.png()
+        self.surface = paint(self.view)
+        self.canvas.picture = self.surface.png()
 
     def refresh(self) -> None:
         """Bring the controls, the picture and the line beneath it into step with the view."""
@@ -105,7 +105,7 @@ class Explorer(Board):
         if name == "target" and value == -1:
             value = None
         if name == "mode" and value == "top images":
-            self.say(f"Running the model on {len(self.view.gallery):,} images...")
+            self.say(f"Running the model on {len(self.view.samples):,} images...")
         if name == "off":
             self.attempt(lambda: self.view.switch(value))
         else:
@@ -113,18 +113,18 @@ class Explorer(Board):
 
     def on_pointer(self, kind: str, x: float, y: float) -> None:
         """Explain the pixel under the pointer, and choose whatever is clicked."""
-        spot, view = self.sheet.at(x, y), self.view
+        hit, view = self.surface.at(x, y), self.view
         if kind == "move":
-            pointed = spot[1:] if spot and spot.kind == "map" else None
+            pointed = hit[1:] if hit and hit.kind == "map" else None
             if pointed != view.pointed:
                 view.pointed = pointed
                 self.redraw()
-        elif spot and spot.kind == "input":
-            self.attempt(lambda: view.toggle_cover(spot.row, spot.column))
-        elif spot and spot.kind == "map":
-            self.attempt(lambda: view.change(channel=spot.which, pixel=(spot.row, spot.column)))
-        elif spot:
-            self.attempt(lambda: view.change(**{spot.kind: spot.which}))
+        elif hit and hit.kind == "input":
+            self.attempt(lambda: view.toggle_cover(hit.row, hit.column))
+        elif hit and hit.kind == "map":
+            self.attempt(lambda: view.change(channel=hit.which, pixel=(hit.row, hit.column)))
+        elif hit:
+            self.attempt(lambda: view.change(**{hit.kind: hit.which}))
 
     def on_file(self, name: str, content: bytes) -> None:
         """Look at an uploaded photo."""
@@ -132,8 +132,8 @@ class Explorer(Board):
 
     def read(self, content: bytes) -> Array:
         """Decode a photo at the samples' size. A user's `preprocess` gets all of it."""
-        gallery = self.view.gallery
-        size = None if self.view.preprocess else (gallery.height, gallery.width)
+        samples = self.view.samples
+        size = None if self.view.preprocess else (samples.height, samples.width)
         return load_image(io.BytesIO(content), size)
 
     def undo(self) -> None:
@@ -182,5 +182,5 @@ def make_controls(view: View) -> dict[str, Any]:
         "off": tick("Switch it off"),
         "page": labelled(widgets.BoundedIntText, "Page", 180, min=1),
         "by_activity": tick("Most active first"),
-        "sample": labelled(widgets.BoundedIntText, "Sample", 144, max=len(view.gallery) - 1),
+        "sample": labelled(widgets.BoundedIntText, "Sample", 144, max=len(view.samples) - 1),
     }

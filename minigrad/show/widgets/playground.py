@@ -22,8 +22,8 @@ from minigrad.data import batches
 from minigrad.data.points import SHAPES, points
 from minigrad.executor import Executor
 from minigrad.ops import cross_entropy, softmax
-from minigrad.show.widgets.base import Board, button
-from minigrad.show.widgets.boundary import GRID, boundary_png
+from minigrad.show.widgets.dashboard import Dashboard, button
+from minigrad.show.widgets.decision_boundary import GRID, boundary_png
 from minigrad.train import TrainStep, evaluate, predict
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -89,7 +89,7 @@ class Experiment:
         return boundary_png(self.inputs, self.labels, chances, self.losses)
 
 
-class Playground(Board):
+class Playground(Dashboard):
     """Choose a data set, a network and an optimiser, and watch the boundary move.
 
     The arguments are the first settings of the controls. The learning rate can be changed during

@@ -16,8 +16,8 @@ from minigrad.graph import Array, Constant, Node, short_names, statement, toposo
 from minigrad.ops import ones_like
 from minigrad.ops.effects import looking
 from minigrad.show.diagram import Diagram
-from minigrad.show.drawing import brief, graph_diagram
-from minigrad.show.widgets.base import Board, button
+from minigrad.show.graph_diagram import brief, graph_diagram
+from minigrad.show.widgets.dashboard import Dashboard, button
 
 MOST_NODES = 60
 
@@ -59,7 +59,7 @@ def visits(order: list[Node], seed: Node, wrong_order: bool) -> Iterator[Visit]:
         yield Visit(node, sent, dict(totals), [source for source, _ in sent if source in done])
 
 
-class Film:
+class Trace:
     """Every frame of one graph's two passes, computed by whatever code is installed."""
 
     def __init__(self, order: list[Node], feeds: Feeds | None, wrong_order: bool) -> None:
@@ -129,7 +129,7 @@ def steady_pictures(order: list[Node], frames: list[Frame]) -> list[Diagram]:
     return [Diagram(boxes) for boxes in drawn]
 
 
-class Stepper(Board):
+class Stepper(Dashboard):
     """Steps through a graph, one node at a time: values forwards, then gradients backwards.
 
     With `wrong_order`, a node passes its gradient on as soon as it has received anything.
@@ -144,8 +144,8 @@ class Stepper(Board):
         order = toposort([output])
         if len(order) > MOST_NODES:
             raise ValueError(f"This graph has {len(order)} nodes. A stepper holds {MOST_NODES}.")
-        right, wrong = (Film(order, feed_dict, flag).frames for flag in (False, True))
-        # Both orders visit the same nodes, so the two films are equally long.
+        right, wrong = (Trace(order, feed_dict, flag).frames for flag in (False, True))
+        # Both orders visit the same nodes, so the two traces are equally long.
         self.frames, count = [*right, *wrong], len(right)
         if not -count <= step < count:
             raise ValueError(f"This graph has the steps 0 to {count - 1}, and no step {step}.")

@@ -11,10 +11,10 @@ import ipywidgets
 from minigrad.show.output import notebook_shell
 
 # For each cell, the run of it that last made widgets, and those widgets.
-_made_by_cell: dict[str, tuple[str, list[Board]]] = {}
+_made_by_cell: dict[str, tuple[str, list[Dashboard]]] = {}
 
 
-class Board(ipywidgets.VBox):  # type: ignore[misc]
+class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
     """A column of controls and pictures. Subclasses say what to show where widgets can't render."""
 
     def __init__(self, children: Sequence[ipywidgets.Widget] = ()) -> None:
@@ -22,11 +22,11 @@ class Board(ipywidgets.VBox):  # type: ignore[misc]
         if shell := notebook_shell():
             request = shell.parent_header
             cell = request.get("metadata", {}).get("cellId") or request["content"].get("code", "")
-            run, boards = _made_by_cell.get(cell, ("", []))
+            run, dashboards = _made_by_cell.get(cell, ("", []))
             if run != request["msg_id"]:
-                while boards:
-                    boards.pop().close()
-            _made_by_cell[cell] = (request["msg_id"], [*boards, self])
+                while dashboards:
+                    dashboards.pop().close()
+            _made_by_cell[cell] = (request["msg_id"], [*dashboards, self])
 
     def still(self) -> bytes | str:
         """Return the current view, as the bytes of a PNG or the text of an SVG."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from minigrad import checking
 from minigrad.show.diagram import Diagram
-from minigrad.show.drawing import MOST_NODES, drawable, graph_diagram
+from minigrad.show.graph_diagram import MOST_NODES, drawable, graph_diagram
 
 
 class DrawnReport(checking.Report):

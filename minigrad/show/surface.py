@@ -1,4 +1,4 @@
-"""A sheet to paint on, which remembers what is where. Pillow can keep up with a pointer."""
+"""A surface to paint on, which remembers what is where. Pillow can keep up with a pointer."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Box(NamedTuple):
         return Box(self.left + left, self.top + top, max(right - left, 1), max(bottom - top, 1))
 
 
-class Spot(NamedTuple):
+class Hit(NamedTuple):
     """What lies under a point: a kind of thing, which one, and the pixel of it."""
 
     kind: str
@@ -57,23 +57,23 @@ def font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
 
 
 @functools.lru_cache(maxsize=4096)
-def lettering(text: str, size: int, bold: bool, room: int) -> Image.Image:
-    """Return a stencil of one line of text, cut short if it is wider than `room`."""
+def text_mask(text: str, size: int, bold: bool, room: int) -> Image.Image:
+    """Return a mask of one line of text, cut short if it is wider than `room`."""
     face, text = font(size, bold), " ".join(text[:200].splitlines())
     while len(text) > 1 and face.getlength(text) > room:
         text = text[:-2] + "…"
-    stencil = Image.new("L", (int(face.getlength(text)) + 2, size + size // 3 + 1))
-    ImageDraw.Draw(stencil).text((0, 0), text, 255, face)
-    return stencil
+    mask = Image.new("L", (int(face.getlength(text)) + 2, size + size // 3 + 1))
+    ImageDraw.Draw(mask).text((0, 0), text, 255, face)
+    return mask
 
 
-class Sheet:
+class Surface:
     """A white picture, with a list of the things on it that can be pointed at."""
 
     def __init__(self, width: int, height: int) -> None:
         self.image = Image.new("RGB", (width, height), "white")
         self.pen = ImageDraw.Draw(self.image)
-        self.spots: list[tuple[Box, str, Any, tuple[int, ...]]] = []
+        self.regions: list[tuple[Box, str, Any, tuple[int, ...]]] = []
 
     def write(
         self,
@@ -88,8 +88,8 @@ class Sheet:
         align: float = 0,
     ) -> None:
         """Write a line of text. An `align` of 0.5 centres it on `left`, and 1 ends it there."""
-        stencil = lettering(text, size, bold, room)
-        self.image.paste(colour, (round(left - align * stencil.width), round(top)), stencil)
+        mask = text_mask(text, size, bold, room)
+        self.image.paste(colour, (round(left - align * mask.width), round(top)), mask)
 
     def place(self, box: Box, picture: Image.Image | Array) -> None:
         """Fill a box with a picture, whose pixels stay square if it is enlarged."""
@@ -116,15 +116,15 @@ class Sheet:
 
     def mark(self, box: Box, kind: str, which: Any, shape: tuple[int, ...] = (1, 1)) -> None:
         """Note that a box shows something, with `shape` pixels of its own."""
-        self.spots.append((box, kind, which, shape))
+        self.regions.append((box, kind, which, shape))
 
-    def at(self, x: float, y: float) -> Spot | None:
-        """Return what is at a point, which is given as fractions of the sheet."""
-        for box, kind, which, shape in self.spots:
+    def at(self, x: float, y: float) -> Hit | None:
+        """Return what is at a point, which is given as fractions of the surface."""
+        for box, kind, which, shape in self.regions:
             across = (x * self.image.width - box.left) / box.width
             down = (y * self.image.height - box.top) / box.height
             if 0 <= across < 1 and 0 <= down < 1:
-                return Spot(kind, which, int(down * shape[0]), int(across * shape[1]))
+                return Hit(kind, which, int(down * shape[0]), int(across * shape[1]))
         return None
 
     def png(self) -> bytes:

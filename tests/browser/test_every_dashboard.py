@@ -6,7 +6,7 @@ import pkgutil
 import pytest
 
 import minigrad.show
-from minigrad.show.widgets.base import Board
+from minigrad.show.widgets.dashboard import Dashboard
 
 pytestmark = pytest.mark.browser
 
@@ -35,7 +35,7 @@ def census():
 def boards():
     for module in pkgutil.walk_packages(minigrad.show.__path__, "minigrad.show."):
         importlib.import_module(module.name)
-    return sorted(Board.__subclasses__(), key=lambda board: board.__name__)
+    return sorted(Dashboard.__subclasses__(), key=lambda board: board.__name__)
 
 
 def run_cell(notebook, position):

@@ -75,7 +75,7 @@ def as_batch(images: Any) -> Array:
     return batch[None] if is_single else batch
 
 
-class Gallery:
+class Samples:
     """A batch of examples, and the values in them that stand for black and for white.
 
     If those aren't known, the examples' extremes stand in. That will do for showing them, but
@@ -119,7 +119,7 @@ class Gallery:
         return self.black if self.is_light_on_dark else (self.black + self.white) / 2
 
     def adopt(self, photo: Array, preprocess: Preprocess | None = None) -> Array:
-        """Turn a photo of shape (3, H, W), from 0 to 1, into a picture like the gallery's own."""
+        """Turn a photo of shape (3, H, W), from 0 to 1, into a picture like the samples."""
         if preprocess is not None:
             example = as_array(preprocess(photo))
             if example.shape != self.shape:

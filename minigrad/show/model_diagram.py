@@ -12,7 +12,7 @@ from minigrad.graph import Node, Stored
 from minigrad.nn import Module
 from minigrad.shapes import ShapeError
 from minigrad.show.diagram import Box, Diagram
-from minigrad.show.drawing import drawable
+from minigrad.show.graph_diagram import drawable
 
 
 def model_diagram(model: Module, example: Any, depth: int) -> Diagram:

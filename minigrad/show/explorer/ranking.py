@@ -6,20 +6,20 @@ import numpy as np
 
 from minigrad.graph import Array
 from minigrad.nn import Module
-from minigrad.show.explorer.gallery import Gallery, as_picture
 from minigrad.show.explorer.layers import as_maps
 from minigrad.show.explorer.probe import Probe
+from minigrad.show.explorer.samples import Samples, as_picture
 
 PIXELS_AT_ONCE = 100_000  # a probe keeps every value, so its batches must be small
 
 
-def find_peaks(model: Module, gallery: Gallery) -> dict[str, Array]:
+def find_peaks(model: Module, samples: Samples) -> dict[str, Array]:
     """Return, for each layer by name, the peak of each image's maps, with shape (N, C)."""
     found: dict[str, list[Array]] = {}
-    step = max(PIXELS_AT_ONCE // (gallery.height * gallery.width), 1)
-    for start in range(0, len(gallery), step):
-        pictures = np.stack([as_picture(each) for each in gallery.examples[start : start + step]])
-        probe = Probe(model, pictures, gallery.shape)
+    step = max(PIXELS_AT_ONCE // (samples.height * samples.width), 1)
+    for start in range(0, len(samples), step):
+        pictures = np.stack([as_picture(each) for each in samples.examples[start : start + step]])
+        probe = Probe(model, pictures, samples.shape)
         for layer in probe.layers:
             peaks = as_maps(probe.values[layer.node]).max(axis=(2, 3))
             found.setdefault(layer.name, []).append(peaks)

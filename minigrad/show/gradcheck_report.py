@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from base64 import b64encode
 from html import escape
 from typing import Any
 
 from minigrad import checking
 from minigrad.show.diagram import Diagram
 from minigrad.show.graph_diagram import MOST_NODES, drawable, graph_diagram
+from minigrad.show.output import data_url
 
 
 class DrawnReport(checking.Report):
@@ -25,7 +25,7 @@ class DrawnReport(checking.Report):
         if not self and len(self.order) <= MOST_NODES:
             text = f'<pre style="white-space:pre-wrap">{escape(repr(self))}</pre>'
             # As an image, the drawing survives in a notebook that isn't trusted yet.
-            url = f"data:image/svg+xml;base64,{b64encode(self.diagram().svg.encode()).decode()}"
+            url = data_url(self.diagram().svg)
             bundle["text/html"] = f'{text}<img alt="The graph" src="{url}" style="max-width:100%">'
         return bundle
 

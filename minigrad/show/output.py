@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+from base64 import b64encode
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -23,3 +24,9 @@ def png_of(figure: Figure, dpi: float = 100) -> bytes:
         buffer, format="png", dpi=dpi, facecolor="white", pil_kwargs={"compress_level": 1}
     )
     return buffer.getvalue()
+
+
+def data_url(picture: bytes | str) -> str:
+    """Return the bytes of a PNG, or the text of an SVG, as the `src` of an HTML image."""
+    kind, content = ("svg+xml", picture.encode()) if isinstance(picture, str) else ("png", picture)
+    return f"data:image/{kind};base64,{b64encode(content).decode()}"

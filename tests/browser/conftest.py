@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -18,8 +19,17 @@ PATIENCE = 120  # seconds; only a failure waits this long
 class Notebook:
     """One open notebook. `page` is Playwright's."""
 
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, server, name):
+        self.page, self.server, self.name = page, server, name
+
+    def open(self):
+        """Load the page, or load it again, and wait for its kernel."""
+        address = f"{self.server.url}/lab/workspaces/{self.name}/tree/{self.name}.ipynb"
+        self.page.goto(f"{address}?token={self.server.token}")
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext"
+            "?.session?.kernel?.status == 'idle'"
+        )
 
     def command(self, name, **args):
         self.page.evaluate(
@@ -64,34 +74,47 @@ class Notebook:
         self.wait_until(lambda: locator.screenshot() != before)
 
 
+class Server:
+    """JupyterLab, serving the folder `root` and keeping its own files in `home`."""
+
+    def __init__(self, root, home):
+        self.root, self.home, self.token = root, home, secrets.token_hex()
+        self.settings = home / "JUPYTERLAB_SETTINGS_DIR"
+
+    def start(self):
+        folders = ["JUPYTER_RUNTIME_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
+        env = os.environ | {name: str(self.home / name) for name in folders}
+        command = [
+            sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1",
+            f"--port={20000 + secrets.randbelow(20000)}", f"--ServerApp.root_dir={self.root}",
+            "--expose-app-in-browser", "--LabApp.news_url=", "--LabApp.extension_manager=readonly",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        ]  # fmt: skip
+        log = self.home / "log"
+        with log.open("wb") as file:
+            self.process = subprocess.Popen(
+                command, env=env | {"JUPYTER_TOKEN": self.token}, stdout=file, stderr=file
+            )
+        stem = self.home / "JUPYTER_RUNTIME_DIR" / f"jpserver-{self.process.pid}"
+        deadline = time.monotonic() + PATIENCE
+        while not Path(f"{stem}-open.html").exists():
+            assert self.process.poll() is None and time.monotonic() < deadline, log.read_bytes()
+            time.sleep(0.2)
+        self.url = f"http://127.0.0.1:{json.loads(Path(f'{stem}.json').read_bytes())['port']}"
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+
 @pytest.fixture(scope="session")
 def lab_server(tmp_path_factory):
-    root, home = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
-    token = secrets.token_hex()
-    folders = ["JUPYTER_RUNTIME_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
-    env = os.environ | {name: str(home / name) for name in folders} | {"JUPYTER_TOKEN": token}
-    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
-    command += [f"--port={20000 + secrets.randbelow(20000)}", f"--ServerApp.root_dir={root}"]
-    command += [
-        "--expose-app-in-browser",
-        "--LabApp.news_url=",
-        "--LabApp.extension_manager=readonly",
-    ]
-    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    with (home / "log").open("wb") as log:
-        server = subprocess.Popen(command, env=env, stdout=log, stderr=log)
+    server = Server(tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter"))
     try:
-        deadline = time.monotonic() + PATIENCE
-        while not list(home.glob("*/jpserver-*-open.html")):
-            assert server.poll() is None and time.monotonic() < deadline, (
-                home / "log"
-            ).read_bytes()
-            time.sleep(0.2)
-        port = json.loads(next(home.glob("*/jpserver-*.json")).read_bytes())["port"]
-        yield root, home / "JUPYTERLAB_SETTINGS_DIR", f"http://127.0.0.1:{port}", token
+        server.start()
+        yield server
     finally:
-        server.terminate()
-        server.wait()
+        server.stop()
 
 
 @pytest.fixture(scope="session")
@@ -112,15 +135,14 @@ NUMBERS = itertools.count()
 @pytest.fixture
 def lab(lab_server, chromium):
     """Return a function that opens a notebook of the given code cells, and runs them all."""
-    root, settings, url, token = lab_server
     opened = []
 
     def configure(plugin, **values):
-        path = settings / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
+        path = lab_server.settings / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values), encoding="utf-8")
 
-    def open_notebook(*sources, dark=False):
+    def open_notebook(*sources, dark=False, size=(1400, 1400)):
         configure("apputils-extension/themes", theme=f"JupyterLab {'Dark' if dark else 'Light'}")
         configure("apputils-extension/notification", fetchNews="false", checkForUpdates=False)
         configure("notebook-extension/tracker", windowingMode="none")
@@ -128,16 +150,13 @@ def lab(lab_server, chromium):
         cells = [nbformat.v4.new_code_cell(s) if isinstance(s, str) else s for s in sources]
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
         nbformat.write(
-            nbformat.v4.new_notebook(cells=cells, metadata=kernel), root / f"{name}.ipynb"
+            nbformat.v4.new_notebook(cells=cells, metadata=kernel),
+            lab_server.root / f"{name}.ipynb",
         )
-        page = chromium.new_page(viewport={"width": 1400, "height": 1400})
+        page = chromium.new_page(viewport={"width": size[0], "height": size[1]})
         page.set_default_timeout(PATIENCE * 1000)
-        page.goto(f"{url}/lab/workspaces/{name}/tree/{name}.ipynb?token={token}")
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext"
-            "?.session?.kernel?.status == 'idle'"
-        )
-        opened.append(Notebook(page))
+        opened.append(Notebook(page, lab_server, name))
+        opened[-1].open()
         opened[-1].command("application:toggle-left-area")
         opened[-1].run_all()
         return opened[-1]

@@ -7,6 +7,7 @@ import pytest
 
 import minigrad.show
 from minigrad.show.widgets.dashboard import Dashboard
+from minigrad.show.widgets.digit_pad import DigitPad
 
 pytestmark = pytest.mark.browser
 
@@ -38,6 +39,11 @@ def boards():
     return sorted(Dashboard.__subclasses__(), key=lambda board: board.__name__)
 
 
+def cell_for(board):
+    name = board.__name__
+    return f"from {board.__module__} import {name}\n{name}({ARGUMENTS.get(name, '')})"
+
+
 def run_cell(notebook, position):
     notebook.page.evaluate(
         "n => { jupyterapp.shell.currentWidget.content.activeCellIndex = n }", position
@@ -54,9 +60,7 @@ def rendered(output):
 
 @pytest.mark.parametrize("board", boards(), ids=lambda board: board.__name__)
 def test_running_a_cell_thirty_times_piles_nothing_up(lab, board):
-    name = board.__name__
-    cell = f"from {board.__module__} import {name}\n{name}({ARGUMENTS.get(name, '')})"
-    notebook = lab(SETUP, cell, "census()")
+    notebook = lab(SETUP, cell_for(board), "census()")
     output = notebook.output(1)
 
     def view():
@@ -73,3 +77,49 @@ def test_running_a_cell_thirty_times_piles_nothing_up(lab, board):
     run_cell(notebook, 2)
     assert notebook.text(2) == first_census
     notebook.wait_until(lambda: rendered(output) and view() == first_view)
+
+
+def shows_still_pictures(notebook):
+    """Wait until each widget has given way to its still picture, and nothing else is left of it."""
+    for cell in range(1, len(boards()) + 1):
+        output = notebook.output(cell)
+        output.get_by_text("Run the cell").wait_for()
+        assert output.locator("img:visible").evaluate("image => image.naturalWidth") > 100
+        assert not output.locator(":is(button, select, canvas):visible").count()
+        assert "Error" not in output.inner_text()
+
+
+def test_saved_widgets_show_their_pictures_after_the_server_is_restarted(lab, tmp_path):
+    notebook = lab(SETUP, *map(cell_for, boards()), size=(1280, 720))
+    page = notebook.page
+    notebook.wait_until(lambda: page.locator(".minigrad-monitor").count() == len(boards()))
+    assert not page.locator(".minigrad-still:visible").count()
+    notebook.command("docmanager:save")
+    notebook.server.stop()
+    shows_still_pictures(notebook)
+    assert page.get_by_text("kernel has gone").count() == len(boards())
+
+    notebook.server.start()
+    notebook.open()
+    notebook.wait_until(lambda: page.get_by_text("model not found").count() == len(boards()))
+    shows_still_pictures(notebook)
+    page.screenshot(path=tmp_path / "reopened.png")
+    notebook.run_all()
+    notebook.wait_until(lambda: rendered(notebook.output(1)))
+    notebook.wait_until(lambda: not page.locator(".minigrad-still:visible").count())
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["session.kernel.restart()", "shutdown()", "session.kernel.requestExecute({code: crash})"],
+)
+def test_a_widget_whose_kernel_has_gone_says_so_and_takes_no_drawing(lab, ending, tmp_path):
+    notebook = lab(SETUP, cell_for(DigitPad), size=(1280, 720))
+    output = notebook.output()
+    output.locator(".minigrad-pad").wait_for()
+    script = f"crash => {{ jupyterapp.shell.currentWidget.sessionContext.{ending} }}"
+    notebook.page.evaluate(script, "import os; os._exit(1)")
+    output.get_by_text("kernel has gone").wait_for()
+    output.get_by_text("Run the cell").wait_for()
+    assert not output.locator(":is(.minigrad-pad, .minigrad-canvas):visible").count()
+    notebook.page.screenshot(path=tmp_path / "gone.png")

@@ -8,7 +8,7 @@ from minigrad import rng
 from minigrad.data.points import SHAPES
 from minigrad.optim.rules import descend
 from minigrad.replaceable import SLOTS
-from minigrad.show.widgets import playground
+from minigrad.show.widgets import decision_boundary, playground
 from minigrad.show.widgets.playground import EPOCHS_PER_TICK, Experiment, Playground
 
 
@@ -29,24 +29,33 @@ def test_each_data_set_needs_hidden_layers_and_is_learnt_with_them(data):
 
 def test_ticks_train_only_while_playing_and_start_no_thread(board):
     threads, before = threading.active_count(), board.still()
-    board.play.playing = True
-    board.play.value += 1
+    board.play_button.click()
+    board.timer._receive()
     assert board.experiment.epoch == EPOCHS_PER_TICK
     assert board.still() != before and board.still().startswith(b"\x89PNG")
-    board.play.playing = False
-    board.play.value += 1
+    board.play_button.click()
+    board.timer._receive()
     assert board.experiment.epoch == EPOCHS_PER_TICK
     assert threading.active_count() == threads
-    board.play.value = 0
+    board.reset_button.click()
     assert board.still() == before
+
+
+def test_a_spike_in_the_loss_leaves_the_rest_of_the_curve_readable(monkeypatch):
+    monkeypatch.setattr(decision_boundary, "png_of", lambda figure: figure.axes[1])
+    points, chances = np.zeros((2, 2)), np.zeros(len(decision_boundary.GRID))
+    curve = decision_boundary.boundary_png(points, np.arange(2), chances, [0.7, 5000, 0.7, 0.1, 0])
+    (_, before), (_, after) = curve.transData.transform([(2, 0.7), (3, 0.1)])
+    assert before - after > 15  # pixels
 
 
 def test_reset_repeats_the_run_and_the_notebooks_random_numbers_are_left_alone(board):
     state = rng.generator().bit_generator.state
     board.step_button.click()
-    losses, board.play.playing = board.experiment.losses, True
+    losses = board.experiment.losses
+    board.play(True)
     board.reset_button.click()
-    assert board.experiment.epoch == 0 and not board.play.playing
+    assert board.experiment.epoch == 0 and not board.timer.running
     board.step_button.click()
     assert board.experiment.losses == losses
     assert rng.generator().bit_generator.state == state
@@ -75,9 +84,9 @@ def test_an_error_is_shown_as_text(board):
         raise ValueError("<b>broken</b>")
 
     SLOTS[descend].fill(broken)
-    board.play.playing = True
+    board.play(True)
     board.advance()
-    assert "&lt;b&gt;broken" in board.status.value and not board.play.playing
+    assert "&lt;b&gt;broken" in board.status.value and not board.timer.running
 
 
 def test_a_loss_that_blows_up_halts_it_until_reset():

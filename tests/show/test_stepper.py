@@ -51,7 +51,7 @@ def test_the_controls_choose_the_frame_and_stop_at_the_ends():
 def test_the_picture_keeps_one_size_and_is_left_as_a_still():
     stepper = Stepper(h * h + h, {x: 2})
     assert len({re.search('viewBox="[^"]+"', p.svg)[0] for p in stepper.pictures}) == 1
-    assert stepper._repr_mimebundle_()["image/svg+xml"] == stepper.picture.value
+    assert stepper.still() == stepper.picture.value
 
 
 def test_it_runs_the_installed_rule():

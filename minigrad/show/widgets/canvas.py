@@ -26,9 +26,9 @@ class Canvas(anywidget.AnyWidget):  # type: ignore[misc]
     ) -> None:
         super().__init__(**traits)
         self.on_pointer = on_pointer
-        self.on_msg(self._hear)
+        self.on_msg(self._receive)
 
-    def _hear(self, widget: object, event: dict[str, Any], buffers: object) -> None:
+    def _receive(self, widget: object, event: dict[str, Any], buffers: object) -> None:
         try:
             if self.on_pointer is not None:
                 self.on_pointer(event["kind"], event["x"], event["y"])

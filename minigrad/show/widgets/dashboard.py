@@ -2,23 +2,40 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
 
+import anywidget
 import ipywidgets
+import traitlets
+from IPython.display import display
 
-from minigrad.show.output import notebook_shell
+from minigrad.show.output import data_url, notebook_shell
+
+# A saved notebook keeps no widget, and JupyterLab puts an error in its place. So the still
+# picture is an output of its own, which hides that error, and which a live widget hides in turn.
+STILL = """<div class="minigrad-still" data-widget="{id}"><style>
+.jp-OutputArea-child:has(+ * .minigrad-still):not(:has(.minigrad-monitor)) {{ display: none }}
+</style><p><em>This is a still picture. Run the cell to use the widget.</em></p>
+<img alt="{name}" src="{url}" style="max-width:100%"></div>"""
 
 # For each cell, the run of it that last made widgets, and those widgets.
 _made_by_cell: dict[str, tuple[str, list[Dashboard]]] = {}
+
+
+class KernelMonitor(anywidget.AnyWidget):  # type: ignore[misc]
+    """Hides a dashboard's still picture while its kernel is there, and its controls afterwards."""
+
+    _esm = Path(__file__).with_name("kernel_monitor.js").read_text(encoding="utf-8")
+    dashboard = traitlets.Unicode().tag(sync=True)
 
 
 class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
     """A column of controls and pictures. Subclasses say what to show where widgets can't render."""
 
     def __init__(self, children: Sequence[ipywidgets.Widget] = ()) -> None:
-        super().__init__(children)
+        super().__init__()
+        self.children = [KernelMonitor(dashboard=self.model_id), *children]
         if shell := notebook_shell():
             request = shell.parent_header
             cell = request.get("metadata", {}).get("cellId") or request["content"].get("code", "")
@@ -38,12 +55,15 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
             close_parts(self)
             super().close()
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        bundle, still = super()._repr_mimebundle_(**kwargs), self.still()
-        bundle["text/plain"] = f"<{type(self).__name__}: open it in JupyterLab to interact>"
-        if isinstance(still, str):
-            return bundle | {"image/svg+xml": still}
-        return bundle | {"image/png": base64.b64encode(still).decode()}
+    def _ipython_display_(self) -> None:
+        name, widget = type(self).__name__, ""
+        if self.comm is not None:
+            widget = self.model_id
+            view = {"version_major": 2, "version_minor": 0, "model_id": widget}
+            display({"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}, raw=True)
+        still = STILL.format(id=widget, name=name, url=data_url(self.still()))
+        text = f"<{name}: open it in JupyterLab to interact>"
+        display({"text/html": still, "text/plain": text}, raw=True)
 
 
 def button(label: str, action: Callable[[], object], width: int = 80) -> ipywidgets.Button:

@@ -13,6 +13,7 @@ from minigrad.show.output import png_of
 REACH, SIDE = 1.2, 56
 TICKS = np.linspace(-REACH, REACH, SIDE, dtype=np.float32)
 GRID = np.stack(np.meshgrid(TICKS, TICKS), axis=-1).reshape(-1, 2)
+SMALLEST_LOSS = 1e-6  # a logarithmic axis has no room for 0
 COLOURS = np.array(["#b45309", "#5b21b6"])
 
 
@@ -22,7 +23,7 @@ def boundary_png(inputs: Array, labels: Array, chances: Array, losses: Sequence[
     `losses` holds the loss at the start, and after each epoch.
     """
     figure = Figure(figsize=(7.6, 3.4))
-    plane, curve = figure.add_axes((0.06, 0.15, 0.4, 0.8)), figure.add_axes((0.58, 0.15, 0.39, 0.8))
+    plane, curve = figure.add_axes((0.06, 0.15, 0.4, 0.8)), figure.add_axes((0.6, 0.15, 0.37, 0.8))
     field = chances.reshape(SIDE, SIDE)
     extent = (-REACH, REACH, -REACH, REACH)
     plane.imshow(
@@ -34,8 +35,12 @@ def boundary_png(inputs: Array, labels: Array, chances: Array, losses: Sequence[
         x, y = inputs[labels == label].T
         plane.scatter(x, y, 18, COLOURS[label], marker=marker, edgecolors="white", linewidths=0.5)
     plane.set(xlabel="first input", ylabel="second input", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
-    curve.plot(losses, marker="o", markevery=[-1])
-    curve.set(xlabel="epoch", ylabel="loss", xlim=(0, max(50, 1.05 * len(losses))))
-    curve.set_ylim(0, 1.1 * max(1.0, *losses))
+    # On a linear axis, one spike would flatten all the rest.
+    shown = np.maximum(losses, SMALLEST_LOSS)
+    curve.semilogy(shown, marker="o", markevery=[-1])
+    curve.set(xlabel="epoch", ylabel="loss (log scale)", xlim=(0, max(50, 1.05 * len(losses))))
+    curve.set_ylim(min(0.1, shown.min() / 1.5), 1.5 * max(1.0, shown.max()))
+    curve.yaxis.set_major_formatter("{x:g}")
+    curve.minorticks_off()
     curve.grid(alpha=0.25)
     return png_of(figure)

@@ -28,9 +28,9 @@ class Pad(anywidget.AnyWidget):  # type: ignore[misc]
         super().__init__()
         self.on_draw = on_draw
         self.ink: Array = np.zeros((SIDE, SIDE), np.float32)
-        self.on_msg(self._hear)
+        self.on_msg(self._receive)
 
-    def _hear(self, widget: object, event: dict[str, Any], buffers: Sequence[bytes]) -> None:
+    def _receive(self, widget: object, event: dict[str, Any], buffers: Sequence[bytes]) -> None:
         try:
             self.ink = np.frombuffer(buffers[0], np.uint8).reshape(SIDE, SIDE) / np.float32(255)
             self.on_draw(self.ink)

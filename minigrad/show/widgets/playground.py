@@ -1,7 +1,6 @@
 """A playground in which a small network learns to separate two classes of points.
 
-The browser keeps the time: each tick of its Play control asks the kernel for a few epochs, so no
-thread is needed. All the work goes through the library, and so through any installed answers.
+All the work goes through the library, and so through any installed answers.
 """
 
 from __future__ import annotations
@@ -24,6 +23,7 @@ from minigrad.executor import Executor
 from minigrad.ops import cross_entropy, softmax
 from minigrad.show.widgets.dashboard import Dashboard, button
 from minigrad.show.widgets.decision_boundary import GRID, boundary_png
+from minigrad.show.widgets.timer import Timer
 from minigrad.train import TrainStep, evaluate, predict
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -115,29 +115,27 @@ class Playground(Dashboard):
             "optimizer": menu("Optimiser", OPTIMIZERS, optimizer),
         }
         self.rate = menu("Learning rate", sorted({*RATES, lr}), lr)
-        self.play = ipywidgets.Play(max=10**9, interval=100, show_repeat=False)
+        self.timer = Timer(self.advance)
+        self.play_button = button("Play", lambda: self.play(not self.timer.running))
         self.step_button = button("Step", self.advance)
         self.reset_button = button("Reset", self.reset)
         self.status, self.picture = ipywidgets.HTML(), ipywidgets.Image(format="png", width=760)
         self.restart()
         for choice in self.choices.values():
             choice.observe(lambda change: self.restart(), "value")
-        self.play.observe(self.tick, "value")
         wrapping = {"flex_flow": "row wrap", "max_width": "760px"}
         menus = ipywidgets.HBox([*self.choices.values(), self.rate], layout=wrapping)
-        buttons = ipywidgets.HBox([self.play, self.step_button, self.reset_button])
-        super().__init__([menus, buttons, self.picture, self.status])
+        buttons = ipywidgets.HBox([self.play_button, self.step_button, self.reset_button])
+        super().__init__([menus, buttons, self.status, self.picture, self.timer])
 
-    def tick(self, change: Any) -> None:
-        """Answer the Play control, whose stop button winds it back to 0."""
-        if change.new == 0:
-            self.restart()
-        elif self.play.playing:
-            self.advance()
+    def play(self, running: bool) -> None:
+        """Start training, or pause."""
+        self.timer.running = running
+        self.play_button.description = "Pause" if running else "Play"
 
     def reset(self) -> None:
         """Pause, and go back to the untrained network."""
-        self.play.playing = False
+        self.play(False)
         self.restart()
 
     def restart(self) -> None:
@@ -150,7 +148,7 @@ class Playground(Dashboard):
     def advance(self) -> None:
         """Train for a few epochs, and show the result."""
         if self.is_halted:
-            self.play.playing = False
+            self.play(False)
             return
         with self.reporting():
             self.experiment.train(EPOCHS_PER_TICK, self.rate.value)
@@ -159,7 +157,7 @@ class Playground(Dashboard):
                 self.halt(f"Stopped after {MOST_EPOCHS:,} epochs. Press Reset to start again.")
 
     def refresh(self) -> None:
-        """Bring the picture and the line under it up to date."""
+        """Bring the picture and the line above it up to date."""
         measures = self.experiment.measure()
         if not math.isfinite(measures["loss"]):
             raise FloatingPointError
@@ -171,12 +169,13 @@ class Playground(Dashboard):
 
     def halt(self, message: str) -> None:
         """Train no more until the next restart, and say why."""
-        self.is_halted, self.play.playing = True, False
+        self.is_halted = True
+        self.play(False)
         self.status.value = html.escape(message)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """Show an error under the picture: one raised in a callback would go unseen."""
+        """Show an error above the picture: one raised in a callback would go unseen."""
         try:
             with np.errstate(all="ignore"):
                 yield

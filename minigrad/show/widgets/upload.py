@@ -26,9 +26,9 @@ class Upload(anywidget.AnyWidget):  # type: ignore[misc]
         super().__init__()
         self.on_file, self.on_refusal = on_file, on_refusal
         self.received = bytearray()
-        self.on_msg(self._hear)
+        self.on_msg(self._receive)
 
-    def _hear(self, widget: object, piece: dict[str, Any], buffers: Sequence[bytes]) -> None:
+    def _receive(self, widget: object, piece: dict[str, Any], buffers: Sequence[bytes]) -> None:
         if piece["size"] > LARGEST:
             self.on_refusal(f"{piece['name']} is over {LARGEST // 10**6} MB. Use a smaller copy.")
             return

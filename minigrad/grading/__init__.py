@@ -1,8 +1,8 @@
 """Grading: from a class's download, through nbval, to marks and reports.
 
-`download`, `students` and `answers` find the work. `running` gives it to nbval, whose kernel
-(`kernel`, `marking`) lives inside `sandbox`. `batch` ties these together, and `reports` and `lms`
-write the results. An instructor's own file needs only `Assignment`.
+`submissions` finds the work. `runner` gives it to nbval, whose kernel lives inside `sandbox`.
+`reports` writes the results, and `pipeline` ties these together. An instructor's own file needs
+only `Assignment`.
 """
 
 from minigrad.grading.assignment import Assignment

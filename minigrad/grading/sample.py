@@ -14,7 +14,7 @@ from minigrad.course import cells, sources
 from minigrad.course.exercises import Chapter, Exercise
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.handout import handout
-from minigrad.grading.reports import Table, number
+from minigrad.grading.reports.results import Table, number
 
 Notebook = dict[str, Any]
 Files = dict[str, bytes]

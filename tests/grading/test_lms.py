@@ -2,8 +2,8 @@
 
 import pytest
 
-from minigrad.grading.lms import Sheet
-from minigrad.grading.students import Student
+from minigrad.grading.reports.lms import Sheet
+from minigrad.grading.submissions.students import Student
 
 CANVAS = """Student,ID,SIS User ID,Section,Quiz (7),Homework (8),Current Score
 ,,,,Manual Posting,,

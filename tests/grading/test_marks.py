@@ -6,9 +6,9 @@ import pytest
 
 from minigrad.course import catalog, sources
 from minigrad.course.verdict import judge
-from minigrad.grading import running
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Limits
+from minigrad.grading.runner.notebook import Rules, run
 from minigrad.grading.sample import mistaken
 from tests.grading.helpers import (
     ACCURACY,
@@ -123,7 +123,7 @@ def test_the_last_real_attempt_counts_and_a_long_copy_is_flagged():
         "accuracy": [accuracy_cell("raise NotImplementedError"), accuracy_cell(RIGHT), WRONG],
         long.id: [sources.solved(long) + "  # mine"],
     }
-    marks = running.run(answers, running.Rules(Assignment("0,2"), "seed", Limits()))
+    marks = run(answers, Rules(Assignment("0,2"), "seed", Limits()))
     assert [(m.outcome, m.like_reference) for m in marks.values()] == [
         ("passed", False),
         ("passed", True),

@@ -9,10 +9,11 @@ import pytest
 
 from minigrad.cli import main
 from minigrad.course import sources
-from minigrad.grading import running, sandbox
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Limits
+from minigrad.grading.runner.notebook import Rules, run
 from minigrad.grading.sample import RUNAWAYS, cell_with
+from minigrad.grading.sandbox import bubblewrap
 from tests.grading.helpers import EXECUTOR, RIGHT, TOUR, accuracy_cell, notebook, write
 
 pytestmark = pytest.mark.slow  # these need bubblewrap
@@ -24,8 +25,8 @@ def attempts(actions, confined=True):
     for name, action in actions.items():
         lines += [f"try: {action}; done.append({name!r})", "except (OSError, KeyError): pass"]
     cell = accuracy_cell(*lines, "raise ValueError('did:' + ' '.join(done))")
-    rules = running.Rules(Assignment("0"), "seed", Limits(), confined)
-    problem = running.run({"accuracy": [cell]}, rules)["accuracy"].problem
+    rules = Rules(Assignment("0"), "seed", Limits(), confined)
+    problem = run({"accuracy": [cell]}, rules)["accuracy"].problem
     assert "did:" in problem
     return set(problem.partition("did:")[2].split())
 
@@ -65,7 +66,7 @@ def test_only_the_scratch_folder_is_writable():
         "/dev/shm",
         "/course/minigrad",
         "/scratch",
-        *map(str, sandbox.visible()),
+        *map(str, bubblewrap.visible()),
     ]
     actions = {name: f"os.access({name!r}, os.W_OK) or {{}}[0]" for name in folders}
     assert attempts(actions | {"link": "open('/link/new', 'w')"}) == {"/scratch"}
@@ -84,8 +85,8 @@ def test_a_runaway_costs_only_its_exercise_and_leaves_nothing(monkeypatch, confi
     cells["accuracy"] = [accuracy_cell(RIGHT)]
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.setattr(tempfile, "tempdir", folder)
-        rules = running.Rules(Assignment("0,2"), "seed", Limits(1, 128, patience=120), confined)
-        *spoilt, last = running.run(cells, rules).values()
+        rules = Rules(Assignment("0,2"), "seed", Limits(1, 128, patience=120), confined)
+        *spoilt, last = run(cells, rules).values()
         assert not list(Path(folder).iterdir())
     for mark, words in zip(spoilt, bodies.values(), strict=True):
         assert words in mark.problem
@@ -107,8 +108,8 @@ def test_waiting_and_threads_have_limits(confined):
         second.id: [cell_with(second, threads)],
         third.id: [sources.stub(third)],
     }
-    rules = running.Rules(Assignment("2"), "seed", Limits(seconds=3, patience=1), confined)
-    waited, threaded, blank = running.run(cells, rules).values()
+    rules = Rules(Assignment("2"), "seed", Limits(seconds=3, patience=1), confined)
+    waited, threaded, blank = run(cells, rules).values()
     assert "still waiting" in waited.problem
     assert "threads" in threaded.problem
     assert blank.outcome == "open"
@@ -125,4 +126,4 @@ def test_without_bubblewrap_it_stops_and_says_what_to_do(tmp_path, monkeypatch, 
 
 def test_submissions_may_not_lie_where_answers_can_read():
     with pytest.raises(ValueError, match="submissions can read"):
-        sandbox.require(confined=True, private=[sandbox.PACKAGE / "submissions"])
+        bubblewrap.require(confined=True, private=[bubblewrap.PACKAGE / "submissions"])

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from minigrad.grading import download as downloads
-from minigrad.grading.download import list_files
 from minigrad.grading.sample import zipped
-from minigrad.grading.students import group
-from minigrad.grading.submissions import gather
+from minigrad.grading.submissions import download as downloads
+from minigrad.grading.submissions.download import list_files
+from minigrad.grading.submissions.selection import gather
+from minigrad.grading.submissions.students import group
 from tests.grading.helpers import RIGHT, TOUR, accuracy_cell, notebook, write
 
 CELL = accuracy_cell(RIGHT)

@@ -7,10 +7,10 @@ import sys
 import psutil
 import pytest
 
-from minigrad.grading import running
 from minigrad.grading.assignment import Assignment
-from minigrad.grading.connection import GradingKernel
 from minigrad.grading.marks import Limits
+from minigrad.grading.runner.connection import GradingKernel
+from minigrad.grading.runner.notebook import Rules, run
 from tests.grading.helpers import RIGHT, TOUR, accuracy_cell, notebook, table, write
 
 pytestmark = pytest.mark.slow
@@ -89,6 +89,6 @@ def test_the_kernel_listens_to_this_computer_alone_and_asks_for_a_key():
 def test_a_process_that_an_answer_starts_is_ended(tmp_path):
     command = [sys.executable, "-c", "import time; time.sleep(60)", str(tmp_path)]
     cell = accuracy_cell("import subprocess", f"assert subprocess.run({command}).returncode", RIGHT)
-    rules = running.Rules(Assignment("0"), "seed", Limits(), confined=False)
-    assert running.run({"accuracy": [cell]}, rules)["accuracy"].outcome == "passed"
+    rules = Rules(Assignment("0"), "seed", Limits(), confined=False)
+    assert run({"accuracy": [cell]}, rules)["accuracy"].outcome == "passed"
     assert not [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == command]

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from minigrad.grading.students import Student
+from minigrad.grading.submissions.students import Student
 
 NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE][+-]?\d{1,2})?")
 CANVAS_ASSIGNMENT = re.compile(r"(.*?) *\(\d+\)")  # "Homework 1 (4711)"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from minigrad.course import sources
 from minigrad.course.editions import NOTEBOOKS
 from minigrad.course.exercises import Chapter, Exercise
-from minigrad.grading.download import Unreadable
+from minigrad.grading.submissions.download import Unreadable
 
 MOST_COPIES, MOST_CELL_CHARACTERS = 4, 100_000
 MARK = re.compile(r"""^@(?:\w+\.)*exercise\(\s*(?:id\s*=\s*)?["'](\w+)["']""", re.MULTILINE)

@@ -16,11 +16,11 @@ import jinja2
 
 from minigrad.course.cards import paragraph
 from minigrad.files import write_atomically
-from minigrad.grading import plots
 from minigrad.grading.assignment import Assignment
-from minigrad.grading.batch import Result
-from minigrad.grading.download import File
-from minigrad.grading.students import Student
+from minigrad.grading.reports import plots
+from minigrad.grading.runner.batch import Result
+from minigrad.grading.submissions.download import File
+from minigrad.grading.submissions.students import Student
 
 WORDS = {
     "passed": "passed",
@@ -30,7 +30,7 @@ WORDS = {
     "missing": "no answer found",
 }
 PAGES = jinja2.Environment(
-    loader=jinja2.PackageLoader("minigrad.grading"),
+    loader=jinja2.PackageLoader("minigrad.grading.reports"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

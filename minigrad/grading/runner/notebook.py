@@ -21,10 +21,10 @@ from unittest import mock
 import nbval.plugin
 import pytest
 
-from minigrad.grading.answers import MOST_COPIES
 from minigrad.grading.assignment import Assignment
-from minigrad.grading.connection import GradingKernel
 from minigrad.grading.marks import MARK_TYPE, Limits, Mark
+from minigrad.grading.runner.connection import GradingKernel
+from minigrad.grading.submissions.answers import MOST_COPIES
 
 OUR_PYTEST_ALONE = {
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
@@ -51,11 +51,13 @@ class Rules:
         """Return the code that readies a new kernel."""
         assignment = self.assignment
         arguments = (assignment.source, assignment.numbers, asdict(self.limits), self.confined)
-        return f"from minigrad.grading.kernel import Examiner\nexaminer = Examiner{arguments!a}"
+        return (
+            f"from minigrad.grading.runner.kernel import Examiner\nexaminer = Examiner{arguments!a}"
+        )
 
 
 class Submission(nbval.plugin.IPyNbFile):  # type: ignore[misc]
-    """A notebook whose kernel is started by `Marker`, and only when a cell needs one."""
+    """A notebook whose kernel is started by `MarkCollector`, and only when a cell needs one."""
 
     kernel: GradingKernel | None = None
 
@@ -68,7 +70,7 @@ class Submission(nbval.plugin.IPyNbFile):  # type: ignore[misc]
         self.kernel, self.timed_out = None, False
 
 
-class Marker:
+class MarkCollector:
     """The pytest plugin that gives nbval its kernels, and collects a mark from each cell."""
 
     def __init__(self, rules: Rules) -> None:
@@ -105,7 +107,7 @@ def run(answers: dict[str, list[str]], rules: Rules) -> dict[str, Mark]:
     """Mark one student's answers: for each exercise id, the cells that may hold the attempt."""
     if not answers:
         return {}
-    marker, said = Marker(rules), io.StringIO()
+    collector, said = MarkCollector(rules), io.StringIO()
     with tempfile.TemporaryDirectory(prefix="minigrad-") as folder:
         path, settings = Path(folder, "submission.ipynb"), Path(folder, "pytest.ini")
         path.write_text(json.dumps(notebook_for(answers, rules)), encoding="utf-8")
@@ -114,10 +116,10 @@ def run(answers: dict[str, list[str]], rules: Rules) -> dict[str, Mark]:
         options += [f"--nbval-cell-timeout={MOST_COPIES * rules.limits.wall_seconds + 30}"]
         options += [f"-pno:{name}" for name in UNWANTED_PLUGINS]
         with mock.patch.dict(os.environ, OUR_PYTEST_ALONE), contextlib.redirect_stdout(said):
-            pytest.main(options, plugins=[nbval.plugin, marker])
-    if marker.marks.keys() != answers.keys():
-        raise marker.fault or OSError(f"nbval didn't finish.\n{said.getvalue()[-1000:]}")
-    return marker.marks
+            pytest.main(options, plugins=[nbval.plugin, collector])
+    if collector.marks.keys() != answers.keys():
+        raise collector.fault or OSError(f"nbval didn't finish.\n{said.getvalue()[-1000:]}")
+    return collector.marks
 
 
 def notebook_for(answers: dict[str, list[str]], rules: Rules) -> dict[str, Any]:

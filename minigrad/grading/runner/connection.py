@@ -16,7 +16,7 @@ import zmq
 from jupyter_client.blocking.client import BlockingKernelClient
 from nbval.kernel import RunningKernel
 
-from minigrad.grading import processes, sandbox
+from minigrad.grading.sandbox import bubblewrap, processes
 
 STARTUP_SECONDS = 300
 
@@ -34,7 +34,9 @@ class GradingKernel(RunningKernel):  # type: ignore[misc]
         link.mkdir()
         scratch.mkdir()
         command, environment = (
-            sandbox.confined_kernel(link) if confined else sandbox.unconfined_kernel(link, scratch)
+            bubblewrap.confined_kernel(link)
+            if confined
+            else bubblewrap.unconfined_kernel(link, scratch)
         )
         self.kc = BlockingKernelClient(context=zmq.Context())
         self.kc.context.setsockopt(zmq.RECONNECT_IVL, 10)
@@ -49,9 +51,9 @@ class GradingKernel(RunningKernel):  # type: ignore[misc]
                 start_new_session=True,
             )
         try:
-            address = self.await_address(link / sandbox.ADDRESS_FILE)
+            address = self.await_address(link / bubblewrap.ADDRESS_FILE)
             if confined:  # the kernel knows the folder of its sockets by another name
-                address["ip"] = str(link / sandbox.SOCKETS)
+                address["ip"] = str(link / bubblewrap.SOCKETS)
             self.kc.load_connection_info(address)
             self.connect(setup)
         except BaseException as error:

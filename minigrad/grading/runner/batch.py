@@ -15,13 +15,14 @@ from pathlib import Path
 
 from minigrad.course.store import library_digest
 from minigrad.files import write_atomically
-from minigrad.grading import processes, running
-from minigrad.grading.answers import Answers
 from minigrad.grading.assignment import Assignment
-from minigrad.grading.download import list_files
 from minigrad.grading.marks import Mark
-from minigrad.grading.students import Student, Upload, group
-from minigrad.grading.submissions import Entry, gather
+from minigrad.grading.runner import notebook
+from minigrad.grading.sandbox import processes
+from minigrad.grading.submissions.answers import Answers
+from minigrad.grading.submissions.download import list_files
+from minigrad.grading.submissions.selection import Entry, gather
+from minigrad.grading.submissions.students import Student, Upload, group
 
 # How many students may be under way, so that one slow submission doesn't leave workers idle.
 LOOK_AHEAD = 64
@@ -52,7 +53,7 @@ class Batch:
     current: Batch  # in a worker, the batch that it works for
 
     def __init__(
-        self, download: Path, out: Path, rules: running.Rules, jobs: int, only: str | None = None
+        self, download: Path, out: Path, rules: notebook.Rules, jobs: int, only: str | None = None
     ) -> None:
         self.download, self.out, self.rules, self.jobs = download, out, rules, jobs
         files = list_files(download, skip=out)
@@ -104,7 +105,7 @@ class Batch:
         try:
             return {id: Mark(**fields) for id, fields in json.loads(path.read_bytes()).items()}
         except (OSError, ValueError):
-            marks = running.run(answers, self.rules)
+            marks = notebook.run(answers, self.rules)
         write_atomically(path, json.dumps(marks, default=vars).encode())
         return marks
 

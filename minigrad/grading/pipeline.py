@@ -9,12 +9,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from minigrad.files import write_atomically
-from minigrad.grading import sandbox
-from minigrad.grading.batch import Batch
-from minigrad.grading.lms import Sheet
-from minigrad.grading.reports import Reports, number
-from minigrad.grading.running import Rules
-from minigrad.grading.students import Student
+from minigrad.grading.reports.lms import Sheet
+from minigrad.grading.reports.results import Reports, number
+from minigrad.grading.runner.batch import Batch
+from minigrad.grading.runner.notebook import Rules
+from minigrad.grading.sandbox import bubblewrap
+from minigrad.grading.submissions.students import Student
 
 RESUME = "Run the same command again to go on from there."
 
@@ -34,7 +34,7 @@ def grade(
     student: str | None = None,
 ) -> list[str]:
     """Grade a download into the folder `out`. Return a summary, as lines to print."""
-    sandbox.require(rules.confined, private=[download, out])
+    bubblewrap.require(rules.confined, private=[download, out])
     if jobs is not None and jobs < 1:
         raise ValueError("--jobs must be 1 or more.")
     require_own_folder(out, download)

@@ -20,8 +20,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from minigrad.grading import marks, processes
+from minigrad.grading import marks
 from minigrad.grading.marks import MOST_THREADS, Limits, Mark
+from minigrad.grading.sandbox import processes
 
 SCRATCH_BYTES, MOST_REPLY_BYTES = 64 * 2**20, 2**17
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minigrad.course import catalog
-from minigrad.grading.download import File, tidy
+from minigrad.grading.submissions.download import File, tidy
 
 MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")
 ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[^\W_]+)_(?:(?P<version>\d+)_)?")

@@ -10,10 +10,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from minigrad.grading.limiting import SCRATCH_BYTES, SYSTEM_CALLS
+from minigrad.grading.sandbox.limits import SCRATCH_BYTES, SYSTEM_CALLS
 
-PACKAGE = Path(__file__).parents[1]
-START_KERNEL = "from minigrad.grading.kernel import main; main({})"
+PACKAGE = Path(__file__).parents[2]
+START_KERNEL = "from minigrad.grading.runner.kernel import main; main({})"
 ADDRESS_FILE, SOCKETS = "kernel.json", "k"
 SYSTEM = ["/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"]
 ADVICE = (

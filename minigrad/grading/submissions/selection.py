@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minigrad.course.exercises import Chapter
-from minigrad.grading.answers import Answers, answers_to, cells_in, not_set
-from minigrad.grading.download import File, Reader, Unreadable
-from minigrad.grading.students import COPY, Upload, from_lms
+from minigrad.grading.submissions.answers import Answers, answers_to, cells_in, not_set
+from minigrad.grading.submissions.download import File, Reader, Unreadable
+from minigrad.grading.submissions.students import COPY, Upload, from_lms
 
 
 class Entry(NamedTuple):

@@ -11,11 +11,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from minigrad.grading import marking, processes
 from minigrad.grading.assignment import Assignment, rebuild
-from minigrad.grading.limiting import run_limited
 from minigrad.grading.marks import MARK_TYPE, Limits, Mark
-from minigrad.grading.watching import run_watched
+from minigrad.grading.runner import marker
+from minigrad.grading.sandbox import processes
+from minigrad.grading.sandbox.limits import run_limited
+from minigrad.grading.sandbox.watchdog import run_watched
 
 
 class Examiner:
@@ -49,7 +50,7 @@ def mark_cell(assignment: Assignment, id: str, cell: str, seed: int) -> Mark:
 
     InteractiveShell.clear_instance()  # nothing in this process may think that it can display
     exercise, python = assignment.find(id), TransformerManager().transform_cell(cell)
-    return marking.mark(exercise, assignment.hidden(exercise), python, seed)
+    return marker.mark(exercise, assignment.hidden(exercise), python, seed)
 
 
 def clear_scratch() -> None:

@@ -14,8 +14,9 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from minigrad.grading import marks, processes
+from minigrad.grading import marks
 from minigrad.grading.marks import MOST_THREADS, Limits, Mark
+from minigrad.grading.sandbox import processes
 
 
 def run_watched(work: Callable[[], Mark], limits: Limits) -> Mark:

@@ -1,0 +1,1 @@
+"""From marks to the gradebook, the pages and the files to upload."""

@@ -1,0 +1,1 @@
+"""From answers to marks: workers give each submission to nbval, whose kernel marks it."""

@@ -1,0 +1,1 @@
+"""What a student's code can see, reach and use."""

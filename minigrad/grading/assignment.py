@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import linecache
 import math
 import tokenize
@@ -10,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from minigrad.course import catalog, cells, sources
 from minigrad.course.checks.trial import Trial
@@ -21,6 +22,25 @@ from minigrad.replaceable import F
 Check = Callable[[Trial], None]
 C = TypeVar("C", bound=Check)
 FILE = "<assignment>"
+PROMPT = "*Double-click this cell, and write your answer in place of this line.*"
+
+
+class Question(NamedTuple):
+    """Something to answer in words, in a chapter's notebook. It is marked by hand."""
+
+    id: str
+    chapter: Chapter
+    text: str
+
+    @property
+    def heading(self) -> str:
+        """The line by which a student's answer is found."""
+        return f"**Your answer to `{self.id}`:**"
+
+    @property
+    def blank(self) -> str:
+        """The Markdown cell that a student starts from."""
+        return f"{self.heading}\n\n{PROMPT}"
 
 
 class Assignment:
@@ -36,6 +56,8 @@ class Assignment:
         self.points = dict(points or {})
         self.checks: dict[str, list[Check]] = {}  # for the instructor's own exercises only
         self.hidden_checks: dict[str, list[Check]] = defaultdict(list)
+        self.weights: dict[Check, float] = {}  # of the checks that earn a share by themselves
+        self.questions: list[Question] = []
         self.source = ""  # the text of the instructor's file
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -48,6 +70,20 @@ class Assignment:
         return [exercise for chapter in self.chapters for exercise in chapter.exercises]
 
     @property
+    def ids(self) -> list[str]:
+        """The id of everything that earns points, in order."""
+        return [each.id for each in self.exercises] + [each.id for each in self.questions]
+
+    @property
+    def mistakes(self) -> dict[tuple[str, str], str]:
+        """The name of each known mistake, such as "toposort/recursive", by id and diagnosis."""
+        return {
+            (exercise.id, mistake.diagnosis): f"{exercise.id}/{mistake.answer.__name__}"
+            for exercise in self.exercises
+            for mistake in exercise.mistakes
+        }
+
+    @property
     def numbers(self) -> str:
         """The chapters that are set, as a text such as "1,2,4"."""
         return ",".join(str(chapter.number) for chapter in self.chapters)
@@ -55,7 +91,7 @@ class Assignment:
     @property
     def possible(self) -> float:
         """The points of a faultless submission."""
-        return sum(self.worth(exercise.id) for exercise in self.exercises)
+        return sum(map(self.worth, self.ids))
 
     def worth(self, id: str) -> float:
         """Return the points for one exercise."""
@@ -68,13 +104,18 @@ class Assignment:
             raise ValueError(str(catalog.unknown("exercise", id, list(known))))
         return known[id]
 
+    def chapter(self, number: int) -> Chapter:
+        """Return one of the chapters that are set."""
+        found = next((each for each in self.chapters if each.number == number), None)
+        if found is None:
+            raise ValueError(f"Chapter {number!r} is not among those set ({self.numbers}).")
+        return found
+
     def exercise(
         self, chapter: int, *, minutes: int = 10, hints: Sequence[str] = ()
     ) -> Callable[[F], F]:
         """Add an exercise to a chapter. The decorated function is its solution, and names it."""
-        home = next((each for each in self.chapters if each.number == chapter), None)
-        if home is None:
-            raise ValueError(f"Chapter {chapter!r} is not among those set ({self.numbers}).")
+        home = self.chapter(chapter)
 
         def declare(solution: F) -> F:
             checks = self.checks[solution.__name__] = []
@@ -83,15 +124,35 @@ class Assignment:
 
         return declare
 
-    def check(self, id: str) -> Callable[[C], C]:
+    def question(self, id: str, text: str, *, chapter: int, points: float = 1) -> None:
+        """Add a question to a chapter, to be answered in words. `text` is Markdown."""
+        if not id.isidentifier():
+            raise ValueError(f"Name the question with one word, such as why_{chapter}, not {id!r}.")
+        self.questions.append(Question(id, self.chapter(chapter), inspect.cleandoc(text)))
+        self.points.setdefault(id, points)
+
+    def check(self, id: str, *, weight: float | None = None) -> Callable[[C], C]:
         """Add a check to one of your own exercises. Its source is copied into the hand-out."""
         if self.find(id).id not in self.checks:
             raise ValueError(f"{id!r} is the course's exercise, so it takes only a hidden_check.")
-        return adding_to(self.checks[id])
+        return self.adding_to(self.checks[id], weight)
 
-    def hidden_check(self, id: str) -> Callable[[C], C]:
+    def hidden_check(self, id: str, *, weight: float | None = None) -> Callable[[C], C]:
         """Add a check that runs only in grading. A student who fails it is shown its docstring."""
-        return adding_to(self.hidden_checks[self.find(id).id])
+        return self.adding_to(self.hidden_checks[self.find(id).id], weight)
+
+    def adding_to(self, checks: list[Check], weight: float | None) -> Callable[[C], C]:
+        """Return a decorator that adds a check to a list."""
+        if weight is not None and not (isinstance(weight, int | float) and 0 < weight < math.inf):
+            raise ValueError(f"A check's weight must be a number above 0, not {weight!r}.")
+
+        def add(check: C) -> C:
+            checks.append(check)
+            if weight is not None:
+                self.weights[check] = weight
+            return check
+
+        return add
 
     def mistake(self, id: str, diagnosis: str) -> Callable[[F], F]:
         """Declare a working wrong answer, and what to tell a student who fails in the same way."""
@@ -107,36 +168,28 @@ class Assignment:
         if extra := wanted - {chapter.name for chapter in self.chapters}:
             raise ValueError(f"The assignment doesn't set {min(extra)}; it sets {self.numbers}.")
         self.chapters = [chapter for chapter in self.chapters if chapter.name in wanted]
+        self.questions = [each for each in self.questions if each.chapter.name in wanted]
 
     def verify(self) -> None:
         """Refuse an assignment that even a perfect student couldn't get full marks for."""
         for id, points in self.points.items():
-            self.find(id)
+            if id not in self.ids:
+                raise ValueError(str(catalog.unknown("exercise", id, self.ids)))
             if not isinstance(points, int | float) or not 0 <= points < math.inf:
                 raise ValueError(f"The points for {id!r} must be a number, 0 or more: {points!r}.")
-        taken = [e.id for e in catalog.exercises()] if self.checks else []
+        taken = [e.id for e in catalog.exercises()] if self.checks or self.questions else []
         taken += ["student", "total", "possible"]  # the gradebook's other columns
+        for id in [*self.checks, *(question.id for question in self.questions)]:
+            if id in taken or self.ids.count(id) > 1:
+                raise ValueError(f"The name {id!r} is taken. Give yours another.")
         for exercise in self.exercises:
             id = exercise.id
             if id in self.checks:
-                if id in taken:
-                    raise ValueError(f"The name {id!r} is taken. Give your exercise another.")
                 if not self.checks[id]:
                     raise ValueError(f'{id!r} needs a check: add @assignment.check("{id}").')
-                taken.append(id)
                 require_pass(exercise)
             for variant in self.hidden(exercise):
                 require_pass(variant)
-
-
-def adding_to(checks: list[Check]) -> Callable[[C], C]:
-    """Return a decorator that adds a check to a list."""
-
-    def add(check: C) -> C:
-        checks.append(check)
-        return check
-
-    return add
 
 
 def private_copy(chapter: Chapter) -> Chapter:

@@ -20,6 +20,7 @@ from typing import IO
 MOST_FILE_BYTES, MOST_STUDENT_BYTES = 100 * 2**20, 500 * 2**20
 MOST_MEMBERS, MOST_DEPTH = 2000, 3
 LITTER = {"__MACOSX", ".ipynb_checkpoints", ".DS_Store", "Thumbs.db", "__pycache__", ".git"}
+LITTER |= {".github", ".venv", "handout.json", "backups", "set_aside"}  # what a workbook holds
 
 
 class Unreadable(Exception):
@@ -40,7 +41,8 @@ class File:
     @property
     def is_litter(self) -> bool:
         """Whether a program left this file behind, without the student meaning to send it."""
-        return not LITTER.isdisjoint(self.parts) or self.parts[-1].startswith("._")
+        name = self.parts[-1]
+        return not LITTER.isdisjoint(self.parts) or name.startswith("._") or name.endswith(".whl")
 
 
 def list_files(download: Path, skip: Path) -> list[File]:
@@ -49,7 +51,7 @@ def list_files(download: Path, skip: Path) -> list[File]:
         return list(walk(download, skip.resolve()))
     if not download.exists():
         raise ValueError(f"There is no folder or zip {download}.")
-    if download.suffix == ".ipynb":
+    if download.suffix in (".ipynb", ".py"):
         return [file_on_disk(download, download.parent)]
     try:
         with zipfile.ZipFile(download) as archive:

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from minigrad.plan.threads import blas_libraries
+from minigrad.plan.backend.threads import blas_libraries
 
 NAMES = [
     "training",

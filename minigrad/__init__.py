@@ -1,6 +1,7 @@
 """A small deep-learning framework in NumPy, and the course in which you build it."""
 
 import importlib
+import sys
 from typing import Any
 
 import numpy  # first, because it loads more slowly from deep inside other imports
@@ -43,4 +44,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return list(globals() | _LAZY)
+    return [name for name in globals() | _LAZY if f"minigrad.ops.{name}" not in sys.modules]

@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 # A part may import only from itself and from the parts before it.
 LAYERS = """replaceable collector files rng shapes graph formulas ops autodiff precision executor
-forward_mode measuring checking plan nn optim data train checkpoint models codegen show course
+forward_mode gradient_check plan nn optim data train checkpoint models codegen show course
 grading cli __main__""".split()  # noqa: SIM905
 
 
@@ -42,7 +42,7 @@ def test_the_api_page_names_everything_public():
     page = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text(encoding="utf-8")))
     names = [name for name in dir(mg) if name[0] != "_" and callable(getattr(mg, name))]
     for package in [mg.nn, mg.optim, mg.data, mg.models]:
-        names += package.__all__
+        names += [name for name in dir(package) if callable(getattr(package, name))]
     assert set(names) - {"Any"} <= page
 
 

@@ -1,4 +1,4 @@
-"""From a flat graph back to source: capture, probe, group, fold, tabulate, write."""
+"""From a flat graph back to source: capture, generalise, group, fold, tabulate, emit."""
 
 from minigrad.codegen.source import Source, to_source
 

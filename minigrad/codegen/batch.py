@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.codegen.capturing import Graph, refill
-from minigrad.codegen.comparing import numbers, wiring
-from minigrad.codegen.tidying import node_in
+from minigrad.codegen.canonical import node_in
+from minigrad.codegen.capture import Graph, refill
+from minigrad.codegen.equality import numbers, wiring
 from minigrad.graph import Array, Constant, Node, Op
 from minigrad.ops.broadcasting import BroadcastTo
 from minigrad.ops.indexing import Index

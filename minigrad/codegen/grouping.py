@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from minigrad.codegen.capturing import Graph
+from minigrad.codegen.canonical import fixed_order
+from minigrad.codegen.capture import Graph
 from minigrad.codegen.layers import layer_type
-from minigrad.codegen.tidying import fixed_order
 from minigrad.graph import Node
-from minigrad.nn.calling import Scope
+from minigrad.nn.tracing import Scope
 from minigrad.replaceable import replaceable
 
 

@@ -7,14 +7,14 @@ import importlib
 from dataclasses import dataclass
 from typing import Any
 
-from minigrad.codegen.capturing import capture
-from minigrad.codegen.folding import Folder
+from minigrad.codegen.capture import capture
+from minigrad.codegen.emit import write_file
+from minigrad.codegen.fold import Folder
+from minigrad.codegen.generalise import with_limits
 from minigrad.codegen.members import stored_arrays
-from minigrad.codegen.probing import with_limits
-from minigrad.codegen.spelling import Speller
 from minigrad.codegen.tables import Tables, tabulate
-from minigrad.codegen.torch_spelling import TorchSpeller
-from minigrad.codegen.writing import write_file
+from minigrad.codegen.targets.minigrad import Speller
+from minigrad.codegen.targets.pytorch import TorchSpeller
 from minigrad.graph import Array
 from minigrad.ops.effects import looking
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from minigrad.codegen.batch import BatchSize
-from minigrad.codegen.capturing import flat
+from minigrad.codegen.capture import flat
 from minigrad.codegen.layout import WIDTH, Names, Setting, literal
 from minigrad.codegen.members import Block
 from minigrad.codegen.steps import ATOM, SIGN, Operand, Step

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from minigrad.codegen.folding import TAKEN_ATTRIBUTES
+from minigrad.codegen.fold import TAKEN_ATTRIBUTES
 from minigrad.codegen.layout import Names, Setting, literal
 from minigrad.codegen.members import Block, Blueprint, places
 from minigrad.replaceable import replaceable

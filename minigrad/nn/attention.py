@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad.graph import Array, Node, current_scope
+from minigrad.nn.activations import ReLU
 from minigrad.nn.containers import Sequential
+from minigrad.nn.linear import Linear
 from minigrad.nn.module import Module
 from minigrad.nn.normalization import LayerNorm
-from minigrad.nn.plain import Identity, ReLU
-from minigrad.nn.weighted import Linear
+from minigrad.nn.reshaping import Identity
 from minigrad.ops import matmul, reshape, softmax, transpose, where
 from minigrad.replaceable import replaceable
 from minigrad.shapes import ShapeError, is_known

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.graph import Array, Node, as_array
-from minigrad.nn.module import Module
+from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Buffer
-from minigrad.nn.plain import Plain
 from minigrad.ops.reshaping import Transpose
 from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, fits
@@ -34,7 +33,7 @@ class ChannelsFirst(Transpose):
         return x[0], channels, height, width
 
 
-class Input2d(Plain):
+class Input2d(Layer):
     """Checks a batch of shape (N, height, width, channels), and gives (N, C, H, W) floats."""
 
     def __init__(self, height: int, width: int, channels: int) -> None:
@@ -58,7 +57,7 @@ def channel_statistics(data: Array) -> tuple[Array, Array]:
     return mean, np.where(deviation > 0, deviation, 1)
 
 
-class Standardize(Module):
+class Standardize(Layer):
     """Subtracts a data set's mean and divides by its deviation, for each channel or feature.
 
     Both are buffers, so they are saved with the model. Leave `data` out to load them instead.

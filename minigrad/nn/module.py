@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad.graph import Array, Constant, Node, as_array, current_scope
-from minigrad.nn.calling import Scope, holds_nodes, run_on_arrays
 from minigrad.nn.hooks import Handle, Hook, Hooks
 from minigrad.nn.parameter import Buffer, Parameter, State
 from minigrad.nn.state import matching_arrays
+from minigrad.nn.tracing import Scope, holds_nodes, run_on_arrays
 from minigrad.replaceable import replaceable
 
 

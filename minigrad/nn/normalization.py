@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad.graph import Array, Node, current_scope
-from minigrad.nn.module import Module
+from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Buffer, Parameter
 from minigrad.ops import count, mean, reshape
 from minigrad.ops.effects import Commit
@@ -47,7 +47,7 @@ def running_average(average: Array, latest: Array, momentum: float) -> Array:
     return average + momentum * (latest - average)
 
 
-class BatchNorm(Module):
+class BatchNorm(Layer):
     """Normalises each channel: in training by the batch's statistics, later by their averages.
 
     With `momentum=None` the averages weigh every batch equally.
@@ -137,7 +137,7 @@ class BatchNorm2d(BatchNorm):
     ranks = (4,)
 
 
-class LayerNorm(Module):
+class LayerNorm(Layer):
     """Normalises each example by itself, over its last axes."""
 
     def __init__(

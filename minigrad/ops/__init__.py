@@ -5,7 +5,7 @@ from minigrad.ops.arithmetic import equal, exp, log, where
 from minigrad.ops.broadcasting import broadcast_like, broadcast_to, ones_like, sum_like, zeros_like
 from minigrad.ops.convolution import conv2d
 from minigrad.ops.effects import random_mask, stop_gradient
-from minigrad.ops.functions import abs, cos, maximum, minimum, sin, sqrt, tanh
+from minigrad.ops.elementary import abs, cos, maximum, minimum, sin, sqrt, tanh
 from minigrad.ops.indexing import index
 from minigrad.ops.joining import concatenate, stack
 from minigrad.ops.losses import binary_cross_entropy_with_logits, cross_entropy, mse_loss
@@ -13,12 +13,3 @@ from minigrad.ops.pooling import adaptive_avg_pool2d, avg_pool2d, max_pool2d
 from minigrad.ops.products import matmul
 from minigrad.ops.reductions import count, max, mean, sum, var
 from minigrad.ops.reshaping import expand_dims, flatten, reshape, reshape_like, transpose
-
-__all__ = [
-    "abs", "adaptive_avg_pool2d", "avg_pool2d", "binary_cross_entropy_with_logits",
-    "broadcast_like", "broadcast_to", "concatenate", "conv2d", "cos", "count", "cross_entropy",
-    "equal", "exp", "expand_dims", "flatten", "index", "log", "log_softmax", "matmul", "max",
-    "max_pool2d", "maximum", "mean", "minimum", "mse_loss", "ones_like", "random_mask", "relu",
-    "reshape", "reshape_like", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack",
-    "stop_gradient", "sum", "sum_like", "tanh", "transpose", "var", "where", "zeros_like",
-]  # fmt: skip

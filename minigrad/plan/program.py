@@ -13,15 +13,16 @@ import numpy as np
 from minigrad.collector import collector_paused
 from minigrad.executor import Executor, Feeds, Updates, updates_in
 from minigrad.graph import Array, Node
-from minigrad.plan import buffers, threads
-from minigrad.plan.kernels import ResultChanged
-from minigrad.plan.lower import ALONE, Lowered, lower
+from minigrad.plan import buffers
+from minigrad.plan.backend import threads
+from minigrad.plan.backend.kernels import ResultChanged
+from minigrad.plan.backend.lower import ALONE, Lowered, lower
+from minigrad.plan.backend.recorder import Call, block_of, offset_of
+from minigrad.plan.backend.schedule import schedule
+from minigrad.plan.backend.shards import split
 from minigrad.plan.primitives import Opaque
-from minigrad.plan.recorder import Call, block_of, offset_of
-from minigrad.plan.schedule import schedule
 from minigrad.plan.simplify import simplify
 from minigrad.plan.specialise import specialise
-from minigrad.plan.split import split
 
 Job = Callable[[], object]
 

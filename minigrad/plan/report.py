@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from minigrad.graph import Array, short_names, statement
 from minigrad.ops.effects import Tap, looking
-from minigrad.plan.lower import ALONE
+from minigrad.plan.backend.lower import ALONE
+from minigrad.plan.backend.threads import side_by_side
 from minigrad.plan.program import Program
-from minigrad.plan.threads import side_by_side
 
 REPEATS = 5
 

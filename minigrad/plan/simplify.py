@@ -21,11 +21,11 @@ from minigrad.ops.products import Matmul
 from minigrad.ops.reductions import Sum
 from minigrad.ops.reshaping import Reshape, Transpose
 from minigrad.ops.windows import Sliding
-from minigrad.plan.expand import expand
-from minigrad.plan.pairing import pair_columns
+from minigrad.plan.backend.expansions import expand
+from minigrad.plan.backend.pairing import pair_columns
+from minigrad.plan.backend.winograd import by_winograd
 from minigrad.plan.primitives import Cast, Dot, is_mask, number, size, sizes, type_of
 from minigrad.plan.rewriting import Rule, merge_twins, rewrite, standing_for, with_inputs
-from minigrad.plan.winograd import by_winograd
 from minigrad.replaceable import replaceable
 from minigrad.shapes import axes_of, is_known
 

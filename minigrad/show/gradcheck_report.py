@@ -6,13 +6,13 @@ import functools
 from html import escape
 from typing import Any
 
-from minigrad import checking
+from minigrad import gradient_check
 from minigrad.show.diagram import Diagram
 from minigrad.show.graph_diagram import MOST_NODES, drawable, graph_diagram
 from minigrad.show.output import data_url
 
 
-class DrawnReport(checking.Report):
+class DrawnReport(gradient_check.Report):
     """A report that shows the graph under its text, with each wrong rule marked in red."""
 
     def diagram(self) -> Diagram:
@@ -30,6 +30,6 @@ class DrawnReport(checking.Report):
         return bundle
 
 
-@functools.wraps(checking.gradcheck, assigned=["__doc__"])
+@functools.wraps(gradient_check.gradcheck, assigned=["__doc__"])
 def gradcheck(*args: Any, **kwargs: Any) -> DrawnReport:
-    return DrawnReport(**vars(checking.gradcheck(*args, **kwargs)))
+    return DrawnReport(**vars(gradient_check.gradcheck(*args, **kwargs)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from minigrad.codegen.capturing import Graph, example_arrays, positional_parameters, trace_shapes
+from minigrad.codegen.capture import Graph, example_arrays, positional_parameters, trace_shapes
 from minigrad.codegen.grouping import Group, group_graph
 from minigrad.codegen.layers import layer_type
 from minigrad.graph import Node, Stored

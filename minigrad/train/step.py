@@ -13,7 +13,7 @@ from minigrad import rng
 from minigrad.executor import Executor, commit, first_non_finite, whereabouts
 from minigrad.graph import Array, Node
 from minigrad.nn import Module, Parameter
-from minigrad.nn.calling import placeholder
+from minigrad.nn.tracing import placeholder
 from minigrad.ops.effects import is_quiet
 from minigrad.optim import Optimizer, clip_grad_norm_
 from minigrad.plan.cache import Programs

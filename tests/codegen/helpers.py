@@ -4,8 +4,8 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.codegen.capturing import flat
-from minigrad.nn.calling import trace
+from minigrad.codegen.capture import flat
+from minigrad.nn.tracing import trace
 
 
 class Net(nn.Module):

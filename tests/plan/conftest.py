@@ -1,7 +1,7 @@
 import pytest
 
-from minigrad.nn.calling import PREDICTIONS
-from minigrad.plan import blas, split, threads, window_kernels, winograd
+from minigrad.nn.tracing import PREDICTIONS
+from minigrad.plan.backend import blas, convolution, shards, threads, winograd
 
 
 def two_rows_of_any_matrix(record, a, b):
@@ -17,12 +17,12 @@ def tuning(request, monkeypatch):
     PREDICTIONS.kept.clear()
     if request.param != "as usual":
         lanes = 1 if request.param == "on one core" else 2
-        monkeypatch.setattr(split, "WORK_PER_LANE", 1)
-        monkeypatch.setattr(split, "WORK_PER_GRADIENT", 0)
-        monkeypatch.setattr(split, "ROWS_PER_SHARD", 2)
+        monkeypatch.setattr(shards, "WORK_PER_LANE", 1)
+        monkeypatch.setattr(shards, "WORK_PER_GRADIENT", 0)
+        monkeypatch.setattr(shards, "ROWS_PER_SHARD", 2)
         monkeypatch.setattr(threads, "available", lambda: lanes)
     if request.param.startswith(("by rows", "on one core")):
-        monkeypatch.setattr(window_kernels, "LEAST_ROW", 1)
+        monkeypatch.setattr(convolution, "LEAST_ROW", 1)
     if request.param.startswith("by Winograd"):
         monkeypatch.setattr(winograd, "pays", lambda maps, channels, grid: all(maps) and channels)
     if request.param.endswith("in bands"):

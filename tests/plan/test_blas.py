@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from minigrad.plan import blas
-from minigrad.plan.recorder import Recorder
+from minigrad.plan.backend import blas
+from minigrad.plan.backend.recorder import Recorder
 
 
 def multiplied(a, b, is_in_lane=True):

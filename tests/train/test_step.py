@@ -15,7 +15,8 @@ import minigrad as mg
 from minigrad import nn, optim
 from minigrad.ops.activations import log_sum_exp
 from minigrad.ops.windows import im2col
-from minigrad.plan import cache, threads
+from minigrad.plan import cache
+from minigrad.plan.backend import threads
 from minigrad.replaceable import SLOTS, replacing
 
 RNG = np.random.default_rng(0)

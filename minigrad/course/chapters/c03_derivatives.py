@@ -13,7 +13,7 @@ from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Constant, Node, Op, Variable
 from minigrad.ops.arithmetic import Add, Divide, FixedPower, Multiply
-from minigrad.ops.functions import Tanh
+from minigrad.ops.elementary import Tanh
 
 chapter = Chapter(
     "03_derivatives",

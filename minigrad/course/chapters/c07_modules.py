@@ -11,8 +11,9 @@ from minigrad import nn
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Node, Variable
-from minigrad.nn import Buffer, Module, Parameter, Sequential, state, weighted
+from minigrad.nn import Buffer, Module, Parameter, Sequential, state
 from minigrad.nn import module as modules
+from minigrad.nn.linear import linear as reference_linear
 from minigrad.nn.module import own_members
 from minigrad.nn.parameter import State
 
@@ -79,7 +80,7 @@ def use_a_model() -> object:
 
 @chapter.exercise(
     "linear",
-    weighted.linear,
+    reference_linear,
     kind="builder",
     minutes=6,
     hints=[
@@ -98,7 +99,7 @@ def linear(trial: Trial) -> None:
         sizes = {x: shape, weight: (5, 3), bias: (5,)}
         cases.append((bias, {node: trial.rng.normal(size=size) for node, size in sizes.items()}))
     for offset, fed in cases:
-        expected = weighted.linear(x, weight, offset)
+        expected = reference_linear(x, weight, offset)
         trial.compare_graphs(trial.call(x, weight, offset), expected, fed)
 
 

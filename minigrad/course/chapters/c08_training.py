@@ -12,7 +12,7 @@ from minigrad.data import batching
 from minigrad.graph import Array, Node
 from minigrad.nn import init, inputs
 from minigrad.nn.init import fan_in, normal
-from minigrad.optim import Optimizer, rules
+from minigrad.optim import Optimizer, adam, sgd
 
 chapter = Chapter(
     "08_training",
@@ -99,7 +99,7 @@ def check_update(trial: Trial, name: str, cases: list[tuple[Array, Array, float]
 
 @chapter.exercise(
     "descend",
-    rules.descend,
+    sgd.descend,
     kind="kernel",
     minutes=4,
     hints=[
@@ -222,7 +222,7 @@ def own_generator(shape: tuple[int, ...]) -> Array:
 
 @chapter.exercise(
     "gather_momentum",
-    rules.gather_momentum,
+    sgd.gather_momentum,
     kind="kernel",
     minutes=5,
     hints=[
@@ -256,7 +256,7 @@ def averages(velocity: Array, grad: Array, momentum: float) -> None:
 
 @chapter.exercise(
     "adam_direction",
-    rules.adam_direction,
+    adam.adam_direction,
     kind="kernel",
     minutes=12,
     hints=[
@@ -279,7 +279,7 @@ def adam_direction(trial: Trial) -> None:
         for step in (2, 7, 10_000)
     ]
     for case in cases:
-        trial.compare(trial.call(*case), rules.adam_direction(*case))
+        trial.compare(trial.call(*case), adam.adam_direction(*case))
 
 
 @adam_direction.mistake("the averages began at 0, so they are too small. Correct both.")

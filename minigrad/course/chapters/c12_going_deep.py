@@ -14,7 +14,8 @@ from minigrad.course.exercises import Chapter
 from minigrad.executor import Feeds
 from minigrad.graph import Array, Node, Variable
 from minigrad.models import BasicBlock, resnet
-from minigrad.nn import normalization, plain
+from minigrad.nn import normalization
+from minigrad.nn.dropout import dropout as reference_dropout
 from minigrad.ops import mean
 from minigrad.ops.effects import random_mask
 
@@ -334,7 +335,7 @@ def keeps_the_bias(inputs: int, outputs: int, stride: int) -> nn.Module:
 
 @chapter.exercise(
     "dropout",
-    plain.dropout,
+    reference_dropout,
     kind="builder",
     minutes=8,
     hints=[

@@ -13,7 +13,7 @@ from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Constant, Node, Stored, Variable, toposort
 from minigrad.nn import Parameter, init
 from minigrad.ops.arithmetic import Negate
-from minigrad.ops.functions import Sin
+from minigrad.ops.elementary import Sin
 from minigrad.plan import buffers, prepare, rewriting, simplify, specialise
 from minigrad.plan.rewriting import Rule, twin_key, with_inputs
 

@@ -11,14 +11,14 @@ import numpy as np
 from minigrad import nn, ops
 from minigrad.codegen import grouping, layout, tables, to_source
 from minigrad.codegen import steps as stepping
+from minigrad.codegen.canonical import node_in
 from minigrad.codegen.layout import REQUIRED, Setting, literal
 from minigrad.codegen.steps import Step
-from minigrad.codegen.tidying import node_in
 from minigrad.course.checks.random_graphs import random_graph
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Node, Variable, toposort
-from minigrad.nn.calling import Scope
+from minigrad.nn.tracing import Scope
 from minigrad.ops.arithmetic import Negate
 
 chapter = Chapter(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minigrad.graph import Array, Node, is_library
-from minigrad.nn.calling import Scope
+from minigrad.nn.tracing import Scope
 
 
 class Layer(NamedTuple):

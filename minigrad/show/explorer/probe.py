@@ -12,8 +12,8 @@ from minigrad.autodiff import depending_on, gradients
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Stored, Variable, toposort
 from minigrad.nn import Module
-from minigrad.nn.calling import map_nodes
 from minigrad.nn.parameter import State
+from minigrad.nn.tracing import map_nodes
 from minigrad.ops.activations import AlongAxis, Sigmoid
 from minigrad.ops.effects import Identity, StopGradient, looking
 from minigrad.ops.reshaping import Reshaping

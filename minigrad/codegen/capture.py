@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
+from minigrad.codegen.canonical import fixed_order, tidy
 from minigrad.codegen.layers import has_modes
-from minigrad.codegen.tidying import fixed_order, tidy
 from minigrad.executor import missing_feed, resolve_feeds
 from minigrad.graph import Array, Node, Stored, Variable, as_array, as_nodes, current_scope
-from minigrad.nn.calling import map_nodes
+from minigrad.nn.tracing import map_nodes
 from minigrad.ops.effects import looking
 from minigrad.precision import DType
 from minigrad.shapes import Shape

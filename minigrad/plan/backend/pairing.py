@@ -15,7 +15,7 @@ from minigrad.ops import maximum
 from minigrad.ops.convolution import Conv2d
 from minigrad.ops.pooling import MaxPool2d, MaxUnpool
 from minigrad.ops.windows import Sliding
-from minigrad.plan.expand import expands
+from minigrad.plan.backend.expansions import expands
 from minigrad.plan.primitives import Sizes, Unpool, sizes
 from minigrad.plan.rewriting import has_replaced_kernel, standing_for
 from minigrad.shapes import Shape, is_known

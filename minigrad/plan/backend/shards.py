@@ -19,7 +19,8 @@ from minigrad.ops.joining import Concatenate
 from minigrad.ops.products import Matmul
 from minigrad.ops.reductions import Max, Sum
 from minigrad.ops.reshaping import Reshape, Transpose
-from minigrad.plan import threads
+from minigrad.plan.backend import threads
+from minigrad.plan.backend.winograd import FromPoints, Mix, MixGradient, ToPoints
 from minigrad.plan.primitives import (
     ApplyFilters,
     Dot,
@@ -35,7 +36,6 @@ from minigrad.plan.primitives import (
 )
 from minigrad.plan.rewriting import standing_for, with_inputs
 from minigrad.plan.simplify import is_a
-from minigrad.plan.winograd import FromPoints, Mix, MixGradient, ToPoints
 from minigrad.shapes import axes_of
 
 WORK_PER_LANE = 200_000  # elements; with less, waking a thread costs more than it saves

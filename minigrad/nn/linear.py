@@ -1,26 +1,20 @@
-"""Layers that multiply by weights or look them up: `Linear`, `Conv2d` and `Embedding`."""
+"""`Linear`, and what it shares with the other layers that have a weight and a bias."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from minigrad.graph import Array, Node, current_scope
+from minigrad.graph import Node, current_scope
 from minigrad.nn import init
-from minigrad.nn.module import Module
+from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Parameter
 from minigrad.ops import matmul
-from minigrad.ops.convolution import convolve
-from minigrad.ops.effects import Identity
-from minigrad.ops.losses import check_labels
-from minigrad.ops.windows import Pair, PairLike, Sliding, pair
 from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, Size, clash, is_known, product
 
 
-class Weighted(Module):
+class Affine(Layer):
     """A layer with weights of shape (outputs, inputs, ...), and a bias for each output.
 
     If the number of inputs is None, the parameters exist but wait to be filled: by the first
@@ -61,7 +55,7 @@ class Weighted(Module):
                 parameter.data = init.default_uniform(size, init.fan_in(shape))
 
 
-class Linear(Weighted):
+class Linear(Affine):
     """`x @ weight.T + bias`, on the last axis. `in_features` may be None: see the first input."""
 
     def __init__(
@@ -115,97 +109,3 @@ def linear(x: Node, weight: Node, bias: Node | None) -> Node:
     """
     y = matmul(x, weight, transpose_b=True)
     return y if bias is None else y + bias
-
-
-class Conv2d(Weighted):
-    """Filters slid over (N, C, H, W) images. `in_channels` may be None: see the first input.
-
-    `padding` is a number of pixels, "valid" for none, or "same" to keep the images' size.
-    """
-
-    def __init__(
-        self,
-        in_channels: Size,
-        out_channels: int,
-        kernel_size: PairLike,
-        stride: PairLike = 1,
-        padding: PairLike | str = 0,
-        dilation: PairLike = 1,
-        groups: int = 1,
-        bias: bool = True,
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        kernel = pair(kernel_size, "kernel_size")
-        if groups < 1 or (in_channels or 0) % groups or out_channels % groups:
-            raise ValueError(f"groups={groups} must divide both in_channels and out_channels.")
-        super().__init__(
-            (out_channels, in_channels and in_channels // groups, *kernel), bias, dtype
-        )
-        if isinstance(padding, str):
-            padding = named_padding(padding, kernel, Sliding.read(stride, 0, dilation))
-        self.kernel_size, self.groups = kernel, groups
-        self.stride, self.padding, self.dilation = Sliding.read(stride, padding, dilation)
-
-    @property
-    def in_channels(self) -> Size:
-        """The number of channels that the images must have."""
-        return product((self.weight_shape[1], self.groups))
-
-    @property
-    def out_channels(self) -> Size:
-        """The number of filters."""
-        return self.weight_shape[0]
-
-    def forward(self, images: Node) -> Node:
-        sliding = Sliding.read(self.stride, self.padding, self.dilation)
-        if images.shape is not None and not self.weight.is_filled:
-            sliding.grid(images.shape, self.kernel_size)  # a bad input must not fix the size
-        channels = images.shape[1] if images.shape and len(images.shape) > 1 else None
-        self.fill(channels and channels // self.groups)
-        return convolve(images, self.weight, self.bias, sliding, self.groups)
-
-    def extra_repr(self) -> str:
-        settings = [f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}"]
-        settings += Sliding.read(self.stride, self.padding, self.dilation).settings()
-        settings += [f"groups={self.groups}"] if self.groups > 1 else []
-        return ", ".join(settings + (["bias=False"] if self.bias is None else []))
-
-
-def named_padding(name: str, kernel: Pair, sliding: Sliding) -> Pair:
-    """Return the pixels of padding that "valid" or "same" stands for."""
-    height, width = sliding.span(kernel)
-    if name == "valid":
-        return 0, 0
-    if name == "same" and sliding.stride == (1, 1) and height % 2 and width % 2:
-        return height // 2, width // 2
-    raise ValueError(
-        'padding must be a number, "valid", or "same" with stride 1 and an odd kernel.'
-    )
-
-
-@dataclass
-class Tokens(Identity):
-    """Indices into a table of `count` rows, unchanged once they are seen to be in range."""
-
-    count: int
-
-    def forward(self, x: Array, *others: Array) -> Array:
-        check_labels(x, self.count, "token")
-        return x
-
-
-class Embedding(Module):
-    """A table with one learned row for each token. It maps integers to their rows."""
-
-    def __init__(
-        self, num_embeddings: int, embedding_dim: int, *, dtype: DTypeLike = np.float32
-    ) -> None:
-        super().__init__()
-        self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
-        self.weight = Parameter(init.normal((num_embeddings, embedding_dim)), dtype)
-
-    def forward(self, tokens: Node) -> Node:
-        return self.weight[Tokens(self.num_embeddings)(tokens)]
-
-    def extra_repr(self) -> str:
-        return f"{self.num_embeddings}, {self.embedding_dim}"

@@ -1,4 +1,4 @@
-"""Familiar functions of one or two numbers, applied to each element."""
+"""The elementary functions of one or two numbers, applied to each element."""
 
 from __future__ import annotations
 

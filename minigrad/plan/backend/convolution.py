@@ -14,10 +14,10 @@ import numpy as np
 from minigrad.graph import Array, Node
 from minigrad.ops.convolution import ConvImageGradient
 from minigrad.ops.windows import Sliding
-from minigrad.plan.blas import product
-from minigrad.plan.kernels import by_forward, lowers
+from minigrad.plan.backend.blas import product
+from minigrad.plan.backend.kernels import by_forward, lowers
+from minigrad.plan.backend.recorder import Recorder, block_of, memory_order, restrided
 from minigrad.plan.primitives import ApplyFilters, FilterGradient, Pad, Unfold, Unpool, sizes
-from minigrad.plan.recorder import Recorder, block_of, memory_order, restrided
 
 HCWN, CHWN = (2, 1, 3, 0), (1, 2, 3, 0)
 LEAST_ROW = 192  # elements; a shorter row of output makes too small a matrix product

@@ -12,8 +12,8 @@ from typing import Any
 
 from minigrad import nn
 from minigrad.codegen.batch import Comparison, PerExample, UnexplainedError
-from minigrad.codegen.capturing import Graph, trace
-from minigrad.codegen.comparing import same_graph
+from minigrad.codegen.capture import Graph, trace
+from minigrad.codegen.equality import same_graph
 from minigrad.shapes import Shape
 
 LARGE_BATCH = 256

@@ -9,11 +9,11 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.codegen.batch import BatchSize, Positions
-from minigrad.codegen.capturing import Graph
+from minigrad.codegen.capture import Graph
 from minigrad.codegen.layers import SHARED_LAYERS
 from minigrad.codegen.layout import Setting, literal
-from minigrad.codegen.spelling import Speller, call, gaps, is_number, subscript
 from minigrad.codegen.steps import COMPARISON, PRODUCT, Spelling
+from minigrad.codegen.targets.minigrad import Speller, call, gaps, is_number, subscript
 from minigrad.graph import Node, Stored
 from minigrad.ops.arithmetic import Comparison, Where
 from minigrad.ops.effects import RandomMask

@@ -7,14 +7,14 @@ from collections.abc import Hashable
 from typing import Any
 
 from minigrad import nn
-from minigrad.codegen.capturing import Graph, in_modes
+from minigrad.codegen.canonical import fixed_order, tidy
+from minigrad.codegen.capture import Graph, in_modes
 from minigrad.codegen.grouping import Group, group_graph
 from minigrad.codegen.layers import has_modes, layer_settings, layer_type
 from minigrad.codegen.layout import Names, Setting
 from minigrad.codegen.members import Block, Blueprint, Layer, Member, Row, Tensor
-from minigrad.codegen.spelling import Speller, around, gaps, is_number
 from minigrad.codegen.steps import Operand, Spelling, Step, group_signature, is_chain
-from minigrad.codegen.tidying import fixed_order, tidy
+from minigrad.codegen.targets.minigrad import Speller, around, gaps, is_number
 from minigrad.graph import Constant, Node, Stored, Variable
 from minigrad.ops.effects import looking
 from minigrad.shapes import ShapeError

@@ -8,13 +8,13 @@ import numpy as np
 
 from minigrad.graph import Array, Node
 from minigrad.ops.windows import Sliding
-from minigrad.plan import winograd
-from minigrad.plan.blas import product
-from minigrad.plan.kernels import lowers
+from minigrad.plan.backend import winograd
+from minigrad.plan.backend.blas import product
+from minigrad.plan.backend.convolution import CHWN, framed, window_view
+from minigrad.plan.backend.kernels import lowers
+from minigrad.plan.backend.recorder import Recorder
+from minigrad.plan.backend.winograd import KERNEL, PATCH, POINTS, TILE
 from minigrad.plan.primitives import sizes
-from minigrad.plan.recorder import Recorder
-from minigrad.plan.window_kernels import CHWN, framed, window_view
-from minigrad.plan.winograd import KERNEL, PATCH, POINTS, TILE
 from minigrad.precision import DType
 
 # Where the polynomials are evaluated along each axis, besides at infinity. With these, rounding

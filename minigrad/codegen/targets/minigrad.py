@@ -1,4 +1,4 @@
-"""How each op is written in minigrad. `torch_spelling.py` says where PyTorch differs."""
+"""How each op is written in minigrad. `pytorch.py` says where PyTorch differs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.codegen.batch import PerExample
-from minigrad.codegen.capturing import Graph
+from minigrad.codegen.capture import Graph
 from minigrad.codegen.layers import LAYERS, shortest
 from minigrad.codegen.layout import Setting, literal, write_call
 from minigrad.codegen.steps import ATOM, COMPARISON, POWER, PRODUCT, SIGN, SUM, Operand, Spelling

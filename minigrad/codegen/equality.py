@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from minigrad.codegen.capturing import Graph
+from minigrad.codegen.capture import Graph
 from minigrad.graph import Constant, Node
-from minigrad.nn.calling import map_nodes
 from minigrad.nn.parameter import State
+from minigrad.nn.tracing import map_nodes
 
 
 def wiring(graph: Graph) -> object:

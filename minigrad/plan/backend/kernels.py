@@ -16,7 +16,7 @@ import numpy as np
 from minigrad import rng
 from minigrad.executor import read_only, running_note
 from minigrad.graph import Array, Node, Op, as_array
-from minigrad.ops import activations, arithmetic, functions
+from minigrad.ops import activations, arithmetic, elementary
 from minigrad.ops.broadcasting import BroadcastTo
 from minigrad.ops.effects import Identity, RandomMask
 from minigrad.ops.indexing import Index, Scatter, fill_in
@@ -25,9 +25,15 @@ from minigrad.ops.losses import Probabilities, check_labels
 from minigrad.ops.products import Matmul, swapped
 from minigrad.ops.reductions import Max, Sum
 from minigrad.ops.reshaping import Reshape, Transpose
-from minigrad.plan.blas import product, suits_blas
+from minigrad.plan.backend.blas import product, suits_blas
+from minigrad.plan.backend.recorder import (
+    Recorder,
+    has_short_runs,
+    is_packed,
+    memory_order,
+    reshaped,
+)
 from minigrad.plan.primitives import Cast, Dot, Opaque, Total, sizes
-from minigrad.plan.recorder import Recorder, has_short_runs, is_packed, memory_order, reshaped
 from minigrad.shapes import axes_of
 
 Lowering = Callable[..., Array]
@@ -47,13 +53,13 @@ UFUNCS: dict[type[Op], Any] = {
     arithmetic.Greater: np.greater,
     arithmetic.GreaterEqual: np.greater_equal,
     arithmetic.Equal: np.equal,
-    functions.Sqrt: np.sqrt,
-    functions.Abs: np.abs,
-    functions.Sin: np.sin,
-    functions.Cos: np.cos,
-    functions.Tanh: np.tanh,
-    functions.Maximum: np.maximum,
-    functions.Minimum: np.minimum,
+    elementary.Sqrt: np.sqrt,
+    elementary.Abs: np.abs,
+    elementary.Sin: np.sin,
+    elementary.Cos: np.cos,
+    elementary.Tanh: np.tanh,
+    elementary.Maximum: np.maximum,
+    elementary.Minimum: np.minimum,
     activations.Softplus: np.logaddexp,
     arithmetic.FixedPower: np.power,
 }
@@ -121,7 +127,7 @@ def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
     inputs = tuple(lined_up(record, x, out) for x in inputs)
     if isinstance(node.op, activations.Softplus | arithmetic.FixedPower):
         inputs += (np.array(getattr(node.op, "exponent", 0), out.dtype),)
-    if isinstance(node.op, functions.Maximum | functions.Minimum):
+    if isinstance(node.op, elementary.Maximum | elementary.Minimum):
         record.call(UFUNCS[type(node.op)], *inputs, out=out)  # these two insist on the keyword
     else:
         record.call(UFUNCS[type(node.op)], *inputs, out)

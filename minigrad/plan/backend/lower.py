@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import minigrad.plan.winograd_kernels  # noqa: F401  (loading it enters every lowering)
+import minigrad.plan.backend.winograd_kernels  # noqa: F401  (loading it enters every lowering)
 from minigrad.graph import Array, Constant, Node, Op, Stored
 from minigrad.ops.arithmetic import Elementwise
-from minigrad.plan.kernels import LOWERINGS, by_forward
-from minigrad.plan.layouts import feeding_windows, wide_products
+from minigrad.plan.backend.kernels import LOWERINGS, by_forward
+from minigrad.plan.backend.layouts import feeding_windows, wide_products
+from minigrad.plan.backend.recorder import Call, Recorder, block_of
 from minigrad.plan.primitives import Input, size, sizes, type_of
-from minigrad.plan.recorder import Call, Recorder, block_of
 from minigrad.precision import FLOAT64
 
 ALONE = -1  # the lane of a step that runs while no other thread is at work

@@ -13,9 +13,9 @@ from minigrad import nn
 from minigrad.codegen.guards import CHECK_SHAPE, mode_guard, shape_guards
 from minigrad.codegen.layout import Names, literal, wrapped, write_call
 from minigrad.codegen.members import Block, Blueprint, Layer, Member, Row, Tensor, places
-from minigrad.codegen.spelling import Speller
 from minigrad.codegen.statements import Statements, is_size
 from minigrad.codegen.tables import TAKEN_VARIABLES
+from minigrad.codegen.targets.minigrad import Speller
 from minigrad.graph import Node, Stored
 
 

@@ -10,8 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad.graph import Array
-from minigrad.plan import threads
-from minigrad.plan.recorder import Recorder, is_packed
+from minigrad.plan.backend import threads
+from minigrad.plan.backend.recorder import Recorder, is_packed
 
 # OpenBLAS's names for those processors, and its limits for a small product.
 SKIPS_COPY = {"SkylakeX", "Cooperlake", "SapphireRapids"}

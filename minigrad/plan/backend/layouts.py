@@ -7,8 +7,8 @@ from minigrad.ops.arithmetic import Elementwise
 from minigrad.ops.convolution import ConvImageGradient
 from minigrad.ops.products import Matmul
 from minigrad.ops.reshaping import Reshape
+from minigrad.plan.backend.winograd import ToPoints
 from minigrad.plan.primitives import FilterGradient, Unpool, size, sizes
-from minigrad.plan.winograd import ToPoints
 
 
 def wide_products(order: list[Node], results: list[Node]) -> set[Node]:

@@ -6,7 +6,7 @@ of the graph and checked by itself, on the values that it really receives.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,12 +25,17 @@ from minigrad.graph import (
     statement,
     toposort,
 )
-from minigrad.measuring import Gauge, Mismatch
 from minigrad.ops.effects import Identity, StopGradient, looking
 from minigrad.precision import FLOAT64
 from minigrad.shapes import ShapeError
 
 MOST_LISTED = 5
+STEP = 1e-6
+SIDESTEP = 1e-2  # how far to move from a kink, to try again where there is a slope
+MOST_ELEMENTS = 32  # a larger input is nudged along a few random directions instead
+DIRECTIONS = 4
+
+Index = tuple[int, ...] | None  # one element of an input, or None for a random direction
 
 
 @dataclass(repr=False)
@@ -157,14 +162,14 @@ def check_node(
         return [node.inputs[0]]
     report.checked.append(node)
     try:
-        alone = Specimen(node, values, varying)
+        alone = IsolatedNode(node, values, varying)
         for position in filter(alone.can_nudge, range(len(node.inputs))):
             x = alone.arrays[position].astype(FLOAT64)
-            survey = alone.gauge(position, tolerance).judge(x)
-            if survey.mismatch:
-                report.faults[node] = alone.explain(position, survey.mismatch)
+            found = alone.differences(position, tolerance).compare(x)
+            if found.mismatch:
+                report.faults[node] = alone.explain(position, found.mismatch)
                 break
-            if survey.unseen and not survey.seen and node not in report.unmeasured[-1:]:
+            if found.unseen and not found.seen and node not in report.unmeasured[-1:]:
                 report.unmeasured.append(node)
     except Exception as error:
         report.faults[node] = f"Trying it raised {type(error).__name__}: {error}"
@@ -172,7 +177,7 @@ def check_node(
     return [source for p, source in enumerate(node.inputs) if alone.passes_gradient(p)]
 
 
-class Specimen:
+class IsolatedNode:
     """A copy of one node, cut off from its graph, with the values that its inputs had there."""
 
     def __init__(self, node: Node, values: Mapping[Node, Array], varying: set[Node]) -> None:
@@ -187,12 +192,12 @@ class Specimen:
             for source in node.inputs
         ]
         self.node, self.grad = Node(node.op, self.inputs), Variable("grad", node.shape)
-        self.shares = dict(contributions(self.node, self.grad))
+        self.contributions = dict(contributions(self.node, self.grad))
 
     def passes_gradient(self, position: int) -> bool:
         """Tell whether the rule gives this input a gradient, and it isn't a label or an index."""
         is_label = position in self.op.discrete and self.arrays[position].dtype.kind != "f"
-        return self.inputs[position] in self.shares and not is_label
+        return self.inputs[position] in self.contributions and not is_label
 
     def can_nudge(self, position: int) -> bool:
         """Tell whether this input has a slope to check. Integers may go without a gradient."""
@@ -201,10 +206,10 @@ class Specimen:
             return False
         return array.dtype.kind == "f" or self.passes_gradient(position)
 
-    def gauge(self, position: int, tolerance: float) -> Gauge:
+    def differences(self, position: int, tolerance: float) -> FiniteDifferences:
         """Return the op and its rule as functions of one input, with the others held still."""
-        share = self.shares.get(self.inputs[position])
-        executor = None if share is None else Executor(share)
+        contribution = self.contributions.get(self.inputs[position])
+        executor = None if contribution is None else Executor(contribution)
 
         def arrays_with(x: Array) -> list[Array]:
             arrays = [*self.arrays[:position], np.asarray(x), *self.arrays[position + 1 :]]
@@ -231,12 +236,12 @@ class Specimen:
                 )
             return result
 
-        return Gauge(forward, rule, tolerance, np.random.default_rng(position))
+        return FiniteDifferences(forward, rule, tolerance, np.random.default_rng(position))
 
     def explain(self, position: int, mismatch: Mismatch) -> str:
         """Put a mismatch into words."""
         which = "its input" if len(self.inputs) == 1 else f"input {position + 1}"
-        if self.inputs[position] not in self.shares:
+        if self.inputs[position] not in self.contributions:
             return (
                 f"It gives None for {which}, on which the result depends. If that is meant, "
                 "pass that input through mg.stop_gradient, or leave it out of `inputs`."
@@ -251,3 +256,101 @@ class Specimen:
             f"For {which} and a random `grad`, it gives {claimed:.5g}, "
             f"where finite differences give {measured:.5g}.{ratio}"
         )
+
+
+@dataclass
+class Mismatch:
+    """A slope that the rule got wrong."""
+
+    index: Index
+    claimed: float
+    measured: float
+
+
+@dataclass
+class Comparison:
+    """What nudging an input found, with a count of the slopes that could and couldn't be seen."""
+
+    mismatch: Mismatch | None = None
+    seen: int = 0
+    unseen: int = 0
+
+
+@dataclass
+class FiniteDifferences:
+    """An op seen from one input: `forward(x)` is its result, `rule(x, grad)` x's gradient."""
+
+    forward: Callable[[Array], Array]
+    rule: Callable[[Array, Array], Array]
+    tolerance: float
+    rng: np.random.Generator
+
+    def compare(self, x: Array) -> Comparison:
+        """Try the rule at `x`. If there may be a kink at `x`, let a point beside it decide."""
+        here = self.compare_at(x)
+        if here.mismatch is None and not here.unseen:
+            return here
+        if here.mismatch and not np.isfinite(here.mismatch.claimed):
+            return here
+        aside = SIDESTEP * self.rng.uniform(0.5, 1, x.shape)
+        for point in (x + aside, x - aside):
+            nearby = self.compare_at(np.asarray(point))
+            if nearby.mismatch:
+                return here if here.mismatch else nearby
+            if nearby.seen:
+                return nearby
+        return here
+
+    def compare_at(self, x: Array) -> Comparison:
+        """Nudge `x` in each direction in turn, until the rule disagrees with what happens."""
+        found, centre = Comparison(), self.forward(x)
+        weights = self.rng.uniform(0.5, 1.5, centre.shape)
+        # A step must be large enough to survive being added to x.
+        step = STEP * np.sqrt(max(1, np.median(np.abs(np.where(np.isfinite(x), x, 0)))))
+        for index, direction in self.directions(x.shape):
+            results = [
+                self.forward(x + n * step * direction) if n else centre for n in range(-2, 3)
+            ]
+            slopes, doubts, smooth = read_slopes(np.array(results), step)
+            found.seen += int(smooth.sum())
+            found.unseen += int((~smooth).sum())
+            # Results with no slope get no gradient, so what the rule makes of them can't matter.
+            grad = weights * smooth
+            terms = (self.rule(x, grad) * direction)[direction != 0]
+            if not smooth.all():
+                terms = terms[np.isfinite(terms)]
+            claimed, measured = float(terms.sum()), float(np.sum(grad * slopes))
+            allowed = self.tolerance * length(grad * slopes) + 4 * length(grad * doubts)
+            if not abs(claimed - measured) <= allowed + 1e-9:
+                found.mismatch = Mismatch(index, claimed, measured)
+                break
+        return found
+
+    def directions(self, shape: tuple[int, ...]) -> Iterator[tuple[Index, Array]]:
+        """Yield a nudge for each element of a small input, or a few of the whole of a large one."""
+        if np.prod(shape) > MOST_ELEMENTS:
+            for _ in range(DIRECTIONS):
+                yield None, self.rng.normal(size=shape)
+        else:
+            for index in np.ndindex(shape):
+                direction = np.zeros(shape)
+                direction[index] = 1
+                yield index, direction
+
+
+def read_slopes(results: Array, step: float) -> tuple[Array, Array, Array]:
+    """From an op's results at five points in a row, return its slopes at the middle one.
+
+    With them come how far each may be out, and whether it exists at all. At a kink, a jump or
+    the edge of the op's domain, the four stretches between the points disagree.
+    """
+    stretches = np.diff(results, axis=0) / step
+    slopes, spread = (stretches[1] + stretches[2]) / 2, np.ptp(stretches, axis=0)
+    smooth = np.isfinite(spread) & (spread <= 1e-2 * np.abs(slopes) + 1e-4)
+    rounding = np.finfo(np.float64).eps * np.abs(results[2]) / step
+    return np.where(smooth, slopes, 0), np.where(smooth, spread + rounding, 0), np.asarray(smooth)
+
+
+def length(array: Array) -> float:
+    """Return the root of the sum of squares: the likely size of a sum with random signs."""
+    return float(np.linalg.norm(np.ravel(array)))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from minigrad.graph import Node, Op, toposort
+from minigrad.nn.embedding import Tokens
 from minigrad.nn.hooks import GradientWatch
-from minigrad.nn.weighted import Tokens
 from minigrad.ops.effects import Identity, Tap
 from minigrad.ops.losses import CrossEntropy, Probabilities, Target
 from minigrad.ops.pooling import Averager
@@ -19,7 +19,7 @@ from minigrad.shapes import Shape
 # A replacement may return any valid order, and the same graph must always give the same text.
 fixed_order = inspect.unwrap(toposort)
 
-ONLOOKERS = (Tap, GradientWatch, Identity, Target, Tokens)
+PASS_THROUGH = (Tap, GradientWatch, Identity, Target, Tokens)
 
 
 class Losses(CrossEntropy):
@@ -65,7 +65,7 @@ def tidy(outputs: list[Node], fed: Mapping[Node, Node]) -> list[Node]:
         inputs = [copies[source] for source in node.inputs]
         if node.op is None:
             copies[node] = node
-        elif type(node.op) in ONLOOKERS:
+        elif type(node.op) in PASS_THROUGH:
             copies[node] = inputs[0]
         else:
             copies[node] = node_in(node.scope, *whole_call(node.op, inputs))

@@ -1,0 +1,57 @@
+"""The pooling layers."""
+
+from __future__ import annotations
+
+from minigrad import ops
+from minigrad.graph import Node
+from minigrad.nn.layer import Layer
+from minigrad.ops.pooling import read_window
+from minigrad.ops.windows import PairLike
+
+
+class Pool(Layer):
+    """What the pooling layers share. By default the stride is the size of the window."""
+
+    def __init__(
+        self, kernel_size: PairLike, stride: PairLike | None = None, padding: PairLike = 0
+    ) -> None:
+        super().__init__()
+        read_window(kernel_size, stride, padding)
+        self.kernel_size = kernel_size
+        self.stride = kernel_size if stride is None else stride
+        self.padding = padding
+
+
+class MaxPool2d(Pool):
+    """`max_pool2d` as a layer."""
+
+    def __init__(
+        self,
+        kernel_size: PairLike,
+        stride: PairLike | None = None,
+        padding: PairLike = 0,
+        dilation: PairLike = 1,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding)
+        self.dilation = dilation
+
+    def forward(self, images: Node) -> Node:
+        return ops.max_pool2d(images, self.kernel_size, self.stride, self.padding, self.dilation)
+
+
+class AvgPool2d(Pool):
+    """`avg_pool2d` as a layer."""
+
+    def forward(self, images: Node) -> Node:
+        return ops.avg_pool2d(images, self.kernel_size, self.stride, self.padding)
+
+
+class AdaptiveAvgPool2d(Layer):
+    """Averages images of any height and width down to `output_size`."""
+
+    def __init__(self, output_size: PairLike) -> None:
+        super().__init__()
+        self.output_size = output_size
+
+    def forward(self, images: Node) -> Node:
+        return ops.adaptive_avg_pool2d(images, self.output_size)

@@ -5,7 +5,8 @@ from minigrad.data.batching import batches
 from minigrad.data.datasets import FASHION_CLASSES, digits, fashion_mnist, mnist
 from minigrad.data.handwriting import as_digit
 from minigrad.data.idx import read_idx
-from minigrad.data.pictures import image_folder, load_image, load_images
+from minigrad.data.image_folders import image_folder, load_images
+from minigrad.data.pictures import load_image
 from minigrad.data.sample_photos import photo
 from minigrad.data.splitting import split_by_class
 

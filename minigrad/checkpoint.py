@@ -6,15 +6,18 @@ The metadata holds the format's version and a checksum of the arrays.
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
 from minigrad.files import PathLike, write_atomically
 from minigrad.graph import Array
 from minigrad.nn import Module
 from minigrad.optim import Optimizer
+from minigrad.safetensors_file import read_arrays, read_metadata
 
 FORMAT = "1"
 OPTIMIZER = ".optimizer."  # no name in a model can start with a dot
@@ -26,8 +29,6 @@ class CheckpointError(ValueError):
 
 def save(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> None:
     """Write a checkpoint. If the write is cut short, any earlier file at `path` is left whole."""
-    import safetensors.numpy
-
     if not isinstance(model, Module):
         raise TypeError("The path comes first, then the model: mg.save(path, model).")
     arrays, metadata = model.state_dict(), {"minigrad_format": FORMAT}
@@ -37,7 +38,7 @@ def save(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> N
     # safetensors writes an array's memory as it lies, which scrambles a transposed one.
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     metadata["sha256"] = checksum(arrays)
-    write_atomically(path, safetensors.numpy.save(arrays, metadata))
+    write_atomically(Path(path).expanduser(), safetensors.numpy.save(arrays, metadata))
 
 
 def load(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> None:
@@ -46,11 +47,15 @@ def load(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> N
     If anything is wrong with the file, neither model nor optimiser changes.
     """
     try:
-        arrays, metadata = read(Path(path))
+        arrays, metadata = read(Path(path).expanduser())
         weights = {name: a for name, a in arrays.items() if not name.startswith(OPTIMIZER)}
         memory = {
             name.removeprefix(OPTIMIZER): a for name, a in arrays.items() if name not in weights
         }
+        # safetensors' `save_model` stores tied weights once, and notes their other names.
+        for name in model.named_state().keys() - weights.keys():
+            if metadata.get(name) in weights:
+                weights[name] = weights[metadata[name]]
         if optimizer is not None:
             saved, wanted = metadata.get("optimizer", "no optimiser"), type(optimizer).__name__
             if saved != wanted:
@@ -65,29 +70,12 @@ def load(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> N
 
 def read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
     """Return a checkpoint's arrays and metadata, once the file is known to be whole."""
-    from safetensors import SafetensorError, safe_open
-
-    with path.open("rb") as raw:
-        start = raw.read(2)
-    try:
-        with safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            if (version := metadata.get("minigrad_format", FORMAT)) != FORMAT:
-                raise ValueError(
-                    f"It has format {version}, and this minigrad reads {FORMAT}: upgrade minigrad."
-                )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except TypeError as error:
+    metadata = read_metadata(path)
+    if (version := metadata.get("minigrad_format", FORMAT)) != FORMAT:
         raise ValueError(
-            f"It holds a type that NumPy lacks ({error}): save it as float32."
-        ) from None
-    except SafetensorError as error:
-        if start == b"PK" or start[:1] == b"\x80":
-            raise ValueError(
-                "It is a zip archive or a pickle, as torch.save and np.savez write, and minigrad "
-                "never unpickles. Open it with its own library, and use model.load_state_dict."
-            ) from None
-        raise ValueError(f"It is damaged, or is not a safetensors file ({error}).") from None
+            f"It has format {version}, and this minigrad reads {FORMAT}: upgrade minigrad."
+        )
+    arrays = dict(read_arrays(path))
     if "minigrad_format" in metadata and metadata.get("sha256") != checksum(arrays):
         raise ValueError("It is damaged: its contents don't match its checksum.")
     return arrays, metadata
@@ -95,8 +83,6 @@ def read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
 
 def checksum(arrays: Mapping[str, Array]) -> str:
     """Return a digest of the arrays' names, types, shapes and contents."""
-    import hashlib
-
     digest = hashlib.sha256()
     for name in sorted(arrays):
         array = arrays[name]

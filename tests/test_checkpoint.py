@@ -59,9 +59,10 @@ def test_a_checkpoint_of_format_1_opens():
 
 
 DAMAGE = {
-    "is damaged": lambda data: data[: len(data) // 2],
-    "is not a safetensors": lambda data: b"",
-    "or is not a": lambda data: b"<html>Not found</html>",
+    "cut short": lambda data: data[: len(data) // 2],
+    "unfinished download": lambda data: b"",
+    "not a safetensors file.*html": lambda data: b"<html>Not found</html>",
+    "git lfs pull": lambda data: b"version https://git-lfs.github.com/spec/v1\noid sha256:0",
     "checksum": lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
     "never unpickles": lambda data: pickle.dumps({"weight": 1}),
     "no optimiser": lambda data: safetensors.numpy.save({"weight": np.ones(1)}),
@@ -109,6 +110,30 @@ def test_another_librarys_safetensors_file_loads(tmp_path):
     safetensors.numpy.save_file(weights, path, {"format": "pt"})
     mg.load(path, model)
     assert model([[10.0, 100.0]]).tolist() == [[213]]
-    path.write_bytes(path.read_bytes().replace(b'"F16",', b'"BF16",').replace(b'"pt"', b'"p"'))
-    with pytest.raises(ValueError, match="save it as float32"):
-        mg.load(path, model)
+
+
+def test_a_path_may_start_from_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    source, target = nn.Linear(2, 1), nn.Linear(2, 1)
+    mg.save("~/m", source)
+    mg.load("~/m", target)
+    assert (tmp_path / "m").exists()
+    assert_equal(target.state_dict(), source.state_dict())
+
+
+@pytest.mark.peer
+@pytest.mark.parametrize("tie", [True, False])
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_tied_weights_from_save_model_load(tmp_path, dtype, tie):
+    import torch
+    from safetensors.torch import save_model
+
+    theirs = torch.nn.Sequential(torch.nn.Embedding(5, 3), torch.nn.Linear(3, 5))
+    theirs[1].weight = theirs[0].weight
+    save_model(theirs.to(getattr(torch, dtype)), tmp_path / "m")
+    ours = nn.Sequential(nn.Embedding(5, 3), nn.Linear(3, 5))
+    if tie:
+        ours[1].weight = ours[0].weight
+    mg.load(tmp_path / "m", ours)
+    assert_equal(ours.state_dict(), {k: v.float().numpy() for k, v in theirs.state_dict().items()})

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from minigrad.graph import Array, as_array
 from minigrad.nn.parameter import State
 from minigrad.replaceable import replaceable
@@ -33,13 +35,13 @@ def matching_arrays(
     if not isinstance(saved, Mapping):
         raise TypeError(
             f"Expected a mapping from names to arrays, but got a {type(saved).__name__}. Pass a "
-            "model's state_dict(), or open a file with np.load, safetensors.numpy.load_file or "
-            "torch.load."
+            "model's state_dict(), or open a file with np.load or torch.load. For a safetensors "
+            "file, use mg.load(path, model)."
         )
     shared = [name for name in slots if name in saved]
     if slots and not shared:  # not even a lax load should pass over everything
         raise ValueError(f"None of the names match, so nothing was loaded. {advice(slots, saved)}")
-    arrays, problems = read_arrays(saved, shared)
+    arrays, problems = as_arrays(saved, shared)
     wanted = {name: slot.shape for name, slot in slots.items()}
     found = {name: wanted.get(name) for name in saved}
     for name, array in arrays.items():
@@ -48,12 +50,30 @@ def matching_arrays(
             wanted[name] = array.shape  # a lazy layer takes the sizes that it doesn't know yet
     missing, unexpected, misshapen = misfits(wanted, found)
     if strict:
-        problems += [f"missing: {name}" for name in missing]
+        # Tied weights need only one of their names. Older files lack batch norm's counter.
+        given = {slots[name] for name in shared}
+        problems += [
+            f"missing: {name}"
+            for name in missing
+            if slots[name] not in given and not name.endswith("num_batches_tracked")
+        ]
         problems += [f"unexpected: {name}" for name in unexpected]
     problems += [f"wrong shape: {n} is {found[n]}, the model needs {wanted[n]}" for n in misshapen]
+    problems += broken_ties(slots, arrays)
     if problems:
         raise ValueError("\n  ".join(["The weights don't fit, so nothing was loaded:", *problems]))
     return arrays
+
+
+def broken_ties(slots: Mapping[str, State], arrays: Mapping[str, Array]) -> list[str]:
+    """Complain of each array that differs from an earlier one for the same parameter or buffer."""
+    first_names: dict[State, str] = {}
+    problems = []
+    for name, array in arrays.items():
+        first = first_names.setdefault(slots[name], name)
+        if first != name and not np.array_equal(array, arrays[first], equal_nan=True):
+            problems.append(f"tied in the model, but saved with other values: {first} and {name}")
+    return problems
 
 
 def advice(slots: Mapping[str, State], saved: Mapping[str, Any]) -> str:
@@ -73,7 +93,7 @@ def advice(slots: Mapping[str, State], saved: Mapping[str, Any]) -> str:
     return f"The model starts with {list(slots)[:3]}, and the weights with {list(saved)[:3]}."
 
 
-def read_arrays(saved: Mapping[str, Any], names: list[str]) -> tuple[dict[str, Array], list[str]]:
+def as_arrays(saved: Mapping[str, Any], names: list[str]) -> tuple[dict[str, Array], list[str]]:
     """Return each named array, and a complaint for each value that isn't one."""
     arrays, problems = {}, []
     for name in names:

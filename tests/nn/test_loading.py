@@ -58,3 +58,21 @@ def test_weights_with_no_name_in_common_are_refused_with_advice(saved, advice, s
 def test_a_path_is_not_taken_for_weights():
     with pytest.raises(TypeError, match="open a file with"):
         nn.Linear(2, 1).load_state_dict("weights.pt", strict=False)
+
+
+def test_tied_weights_need_one_name_and_must_agree_under_two():
+    model = nn.Sequential(nn.Linear(1, 1, bias=False), nn.Linear(1, 1, bias=False))
+    model[1].weight = model[0].weight
+    model.load_state_dict({"1.weight": [[3]]})
+    with pytest.raises(ValueError, match=r"tied.*0\.weight and 1\.weight"):
+        model.load_state_dict({"0.weight": [[1]], "1.weight": [[2]]})
+    assert model([[1.0]]) == 9
+
+
+def test_batch_norm_loads_without_its_counter_but_not_without_its_statistics():
+    layer = nn.BatchNorm1d(1)
+    saved = {"weight": [2], "bias": [1], "running_mean": [3]}
+    with pytest.raises(ValueError, match=r"loaded:\s+missing: running_var$"):
+        layer.load_state_dict(saved)
+    layer.load_state_dict(saved | {"running_var": [4]})
+    assert layer.eval()([[7.0]]) == pytest.approx(5, abs=1e-4)

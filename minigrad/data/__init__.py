@@ -1,14 +1,14 @@
 """Data sets, pictures and batches. Images are float32, channels first, from 0 to 1."""
 
-from minigrad.data.augmenting import augment
-from minigrad.data.batching import batches
+from minigrad.data.augmentation import augment
 from minigrad.data.datasets import FASHION_CLASSES, digits, fashion_mnist, mnist
 from minigrad.data.handwriting import as_digit
+from minigrad.data.holdout import split_by_class
 from minigrad.data.idx import read_idx
+from minigrad.data.image_files import load_image
 from minigrad.data.image_folders import image_folder, load_images
-from minigrad.data.pictures import load_image
+from minigrad.data.minibatches import batches
 from minigrad.data.sample_photos import photo
-from minigrad.data.splitting import split_by_class
 
 __all__ = [
     "FASHION_CLASSES",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from minigrad.data.pictures import load_image
+from minigrad.data.image_files import load_image
 from minigrad.files import PathLike
 from minigrad.graph import Array
 from minigrad.ops.windows import PairLike

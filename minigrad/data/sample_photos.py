@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from minigrad.data.pictures import load_image
+from minigrad.data.image_files import load_image
 from minigrad.graph import Array
 from minigrad.ops.windows import PairLike
 

@@ -13,7 +13,7 @@ from typing import IO
 
 import numpy as np
 
-from minigrad.data.pictures import load_image
+from minigrad.data.image_files import load_image
 from minigrad.files import PathLike
 from minigrad.graph import Array
 

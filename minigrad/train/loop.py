@@ -47,7 +47,7 @@ def fit(
     """
     from tqdm import tqdm
 
-    from minigrad.data.batching import batches, examples
+    from minigrad.data.minibatches import batches, examples
 
     inputs, targets = examples(inputs, targets)
     if isinstance(validation, float | int):

@@ -62,7 +62,7 @@ class Review(NamedTuple):
 
 def review(model: Module, inputs: Any, labels: Any) -> Review:
     """Run a classifier over a data set in evaluation mode, and sort out its mistakes."""
-    from minigrad.data.batching import examples
+    from minigrad.data.minibatches import examples
 
     inputs, labels = examples(inputs, labels)
     scores = predict(model, inputs)

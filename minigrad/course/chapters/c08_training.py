@@ -8,7 +8,7 @@ import minigrad as mg
 from minigrad import nn, optim
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.data import batching
+from minigrad.data import minibatches
 from minigrad.graph import Array, Node
 from minigrad.nn import init, inputs
 from minigrad.nn.init import fan_in, normal
@@ -50,7 +50,7 @@ def train_something() -> object:
 
 @chapter.exercise(
     "split_into_batches",
-    batching.split_into_batches,
+    minibatches.split_into_batches,
     kind="builder",
     minutes=6,
     hints=[
@@ -66,7 +66,7 @@ def split_into_batches(trial: Trial) -> None:
     cases = [(np.arange(4), 2), (np.arange(7), 3), (np.array([4, 0, 3, 1, 2]), 2)]
     cases += [(trial.rng.permutation(n), size) for n, size in [(3, 8), (3, 1), (23, 5)]]
     for order, size in cases:
-        trial.compare(trial.call(order, size), batching.split_into_batches(order, size))
+        trial.compare(trial.call(order, size), minibatches.split_into_batches(order, size))
 
 
 @split_into_batches.mistake("the examples that don't fill a last batch were dropped.")

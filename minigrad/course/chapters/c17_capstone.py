@@ -11,7 +11,7 @@ import minigrad as mg
 from minigrad import nn
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
-from minigrad.data import augmenting, splitting
+from minigrad.data import augmentation, holdout
 from minigrad.graph import Array
 from minigrad.models import recipe
 from minigrad.train import mistakes
@@ -41,7 +41,7 @@ def counting_images(*shape: int) -> Array:
 
 @chapter.exercise(
     "choose_held_out",
-    splitting.choose_held_out,
+    holdout.choose_held_out,
     kind="builder",
     minutes=12,
     hints=[
@@ -101,7 +101,7 @@ def takes_the_first(labels: Array, fraction: float, random: np.random.Generator)
 
 @chapter.exercise(
     "shift_images",
-    augmenting.shift_images,
+    augmentation.shift_images,
     kind="kernel",
     minutes=15,
     hints=[
@@ -124,7 +124,7 @@ def shifting(trial: Trial) -> None:
         (trial.rng.random((6, 3, 5, 7)), trial.rng.integers(-3, 4, (6, 2))),
     ]
     for images, moves in cases:
-        trial.compare(trial.call(images, moves), augmenting.shift_images(images, moves))
+        trial.compare(trial.call(images, moves), augmentation.shift_images(images, moves))
 
 
 def slide(images: Array, moves: Array) -> Array:
@@ -158,7 +158,7 @@ def moves_all_alike(images: Array, moves: Array) -> Array:
 
 @chapter.exercise(
     "mirror_images",
-    augmenting.mirror_images,
+    augmentation.mirror_images,
     kind="kernel",
     minutes=5,
     hints=[
@@ -177,7 +177,7 @@ def mirroring(trial: Trial) -> None:
         (trial.rng.random((6, 3, 4, 5)), trial.rng.permutation(6) < 3),
     ]
     for images, chosen in cases:
-        expected = augmenting.mirror_images(images, chosen)
+        expected = augmentation.mirror_images(images, chosen)
         trial.compare(trial.call(images, chosen), expected)
 
 

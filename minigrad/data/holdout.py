@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import rng
-from minigrad.data.batching import examples
 from minigrad.data.datasets import DataSet
+from minigrad.data.minibatches import examples
 from minigrad.graph import Array
 from minigrad.replaceable import replaceable
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.data.augmenting import mirror_images, shift_images
+from minigrad.data.augmentation import mirror_images, shift_images
 
 
 def test_a_shift_and_a_mirror_by_hand():

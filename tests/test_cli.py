@@ -19,7 +19,7 @@ def code_in(path):
 @pytest.mark.parametrize(("options", "cell"), [([], sources.stub), (["--solved"], sources.solved)])
 def test_release_writes_the_chosen_chapters(tmp_path, options, cell):
     assert main(["release", str(tmp_path), "--chapters", "1-2", *options]) == 0
-    assert sorted(path.stem for path in tmp_path.iterdir()) == ["01_graphs", "02_executor"]
+    assert sorted(path.stem for path in tmp_path.glob("*.ipynb")) == ["01_graphs", "02_executor"]
     answers = list(filter(cells.exercise_of, code_in(tmp_path / "01_graphs.ipynb")))
     assert answers == [cell(exercise) for exercise in catalog.chapter("01_graphs").exercises]
 

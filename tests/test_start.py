@@ -9,7 +9,7 @@ import urllib.request
 
 import pytest
 
-from minigrad.course import catalog
+from minigrad.course import editions
 
 
 def test_start_copies_only_missing_notebooks_and_serves_them_behind_a_token(tmp_path):
@@ -43,5 +43,5 @@ def test_start_copies_only_missing_notebooks_and_serves_them_behind_a_token(tmp_
     finally:
         opener.open(f"{api}/shutdown{token}", data=b"")
     assert process.wait() == 0
-    assert listed == {f"{name}.ipynb" for name in catalog.chapter_names()}
+    assert listed == {f"{name}.ipynb" for name in editions.names()}
     assert (workbook / "01_graphs.ipynb").read_bytes() == b"my work"

@@ -1,0 +1,63 @@
+"""What nbval reports for a student's saved notebook."""
+
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from minigrad.course import catalog, editions
+from minigrad.course.cells import exercise_of
+from minigrad.course.store import FOLDER_VARIABLE
+
+CHAPTER = catalog.chapter("02_executor")
+CHANGING = "import os; print(os.urandom(8))"
+
+
+def outcomes(folder, notebook, *options):
+    """Run pytest on a notebook, and return each test's outcome by its name in the JUnit file."""
+    (folder / "mine.ipynb").write_bytes(editions.as_bytes(notebook))
+    command = [sys.executable, "-m", "pytest", "--junitxml=junit.xml", *options]
+    env = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
+    subprocess.run(command, cwd=folder, env=env, capture_output=True)
+    return {
+        case.get("name"): next((part.tag for part in case if part.tag != "properties"), "passed")
+        for case in ElementTree.parse(folder / "junit.xml").iter("testcase")
+    }
+
+
+def answers_only(chapter):
+    notebook = editions.edition(chapter, solved=True)
+    first, *rest = (cell for cell in notebook.cells if cell.cell_type == "code")
+    notebook.cells = [first, *(cell for cell in rest if exercise_of(cell.source))]
+    return notebook
+
+
+@pytest.mark.slow
+def test_plain_nbval_passes_a_saved_notebook_and_still_compares_the_student_s_own(tmp_path):
+    notebook = editions.edition(catalog.chapter("00_tour"), solved=True)
+    marked = "# NBVAL_CHECK_OUTPUT\nprint(mg.rng.generator().random(), os.getpid())"
+    notebook.cells += map(new_code_cell, ["course.progress()", "print(1)", CHANGING, marked])
+    NotebookClient(notebook).execute(cwd=tmp_path, env=os.environ | {FOLDER_VARIABLE: "answers"})
+    *right, changing, marked = outcomes(tmp_path, notebook, "--nbval").values()
+    assert set(right) == {"passed"} and changing == marked == "failure"
+
+
+@pytest.mark.parametrize(
+    ("options", "lacking"), [([], "skipped"), (["--require-answers"], "failure")]
+)
+def test_an_exercise_with_no_cell_to_run_is_unanswered(tmp_path, options, lacking):
+    notebook = answers_only(CHAPTER)
+    deleted, skipped, prose, *kept = (exercise.id for exercise in CHAPTER.exercises)
+    notebook.cells[2].source += "\n# NBVAL_SKIP"
+    notebook.cells[3] = new_markdown_cell(notebook.cells[3].source)
+    del notebook.cells[1]
+    editions.write_missing(tmp_path / "backups", [("old", notebook)])
+    assert outcomes(tmp_path, notebook, "--nbval-lax", *options) == {
+        "Cell 0": "passed",
+        **dict.fromkeys(kept, "passed"),
+        **dict.fromkeys([deleted, skipped, prose], lacking),
+    }

@@ -9,11 +9,13 @@ from minigrad.data.image_files import load_image
 from minigrad.data.image_folders import image_folder, load_images
 from minigrad.data.minibatches import batches
 from minigrad.data.sample_photos import photo
+from minigrad.data.text import austen
 
 __all__ = [
     "FASHION_CLASSES",
     "as_digit",
     "augment",
+    "austen",
     "batches",
     "digits",
     "fashion_mnist",

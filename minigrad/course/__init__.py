@@ -1,6 +1,17 @@
 """The course: each exercise is a function of the library, which a passing answer replaces."""
 
 from minigrad.course.session import exercise, hint, progress, reset, solution, start, whose
+from minigrad.course.stages.notebook import project
 from minigrad.course.verdict import reference
 
-__all__ = ["exercise", "hint", "progress", "reference", "reset", "solution", "start", "whose"]
+__all__ = [
+    "exercise",
+    "hint",
+    "progress",
+    "project",
+    "reference",
+    "reset",
+    "solution",
+    "start",
+    "whose",
+]

@@ -1,0 +1,191 @@
+"""Judging a stage. The card, nbval and the grader all get their verdict from `judge_stage`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from minigrad.course.checks.reprs import describe
+from minigrad.course.stages.cases import CODE, Case, Error, Outcome
+from minigrad.course.stages.localization import listing, suspects
+from minigrad.course.stages.package import read_package
+from minigrad.course.stages.process import (
+    CRASHED,
+    NO_ANSWER,
+    TOO_LONG,
+    Launch,
+    StudentProcess,
+    start_python,
+)
+from minigrad.course.stages.stage import Check, Stage, cases_of, summary
+from minigrad.course.stages.worker import PACKAGE
+from minigrad.course.verdict import Status
+from minigrad.files import PathLike
+
+NOTEBOOK_SEED = 0
+IMPORT = Case(f"`import {PACKAGE}`", f"import {PACKAGE}", {}, budget=100_000)
+MAKE_PACKAGE = (
+    f"Make a folder `{PACKAGE}` beside the notebook, with a file `__init__.py` in it. That file "
+    "holds your code, or imports it from other files in the folder."
+)
+ENDINGS = {
+    TOO_LONG: "was stopped after {budget:,} of your lines had run. Does a loop never end?",
+    NO_ANSWER: "never finished. Is it waiting for something, or working on huge arrays?",
+    CRASHED: "brought Python to a stop. Does it exit, or use up all the memory?",
+}
+BUSY_IMPORT = (
+    "An import runs all the code that is outside functions. Move any training or testing into a "
+    'notebook cell, or under `if __name__ == "__main__":`.'
+)
+
+Trial = tuple[Case, Outcome]
+
+
+@dataclass
+class StageVerdict:
+    """How a package fared in one stage.
+
+    `evidence` holds labelled texts, such as code to paste and the student's own lines. `broken`
+    lists earlier stages that fail, if they were run. They have no effect on `status`.
+    """
+
+    stage: Stage
+    status: Status
+    problem: str = ""
+    diagnosis: str = ""
+    evidence: dict[str, str] = field(default_factory=dict)
+    broken: list[str] = field(default_factory=list)
+
+    @property
+    def details(self) -> str:
+        """The evidence as one text."""
+        return "\n\n".join(f"{label}:\n{text}" for label, text in self.evidence.items())
+
+
+def judge_stage(
+    stage: Stage,
+    folder: PathLike,
+    *,
+    seed: int = NOTEBOOK_SEED,
+    hidden: Sequence[Check] = (),
+    launch: Launch = start_python,
+    patience: float = 60,
+    recheck: bool = False,
+) -> StageVerdict:
+    """Judge the package in `folder`, on the notebook's cases, those of `seed`, and `hidden` ones.
+
+    The student's code runs only in the process that `launch` starts, which may take `patience`
+    seconds over one case. Earlier stages are run too if this one fails, or with `recheck`.
+    """
+    try:
+        files = read_package(folder)
+    except ValueError as error:
+        return StageVerdict(stage, "wrong", str(error))
+    if f"{PACKAGE}/__init__.py" not in files:
+        is_begun = bool(files) or Path(folder).with_suffix(".py").exists()
+        problem = f"There is no `{PACKAGE}/__init__.py`. {MAKE_PACKAGE}"
+        return StageVerdict(stage, "wrong" if is_begun else "open", problem)
+    with StudentProcess(files, launch, patience) as process:
+        verdict = judge_visible(stage, process, recheck)
+        if verdict.status != "passed":
+            return verdict
+        # Nothing that the process says from here on is passed to the student.
+        if seed != NOTEBOOK_SEED and not passes(process, stage.check, seed):
+            problem = "It passes on the notebook's inputs, but not on others of the same kind."
+            return StageVerdict(stage, "wrong", problem)
+        for check in hidden:
+            if not passes(process, check, seed):
+                problem = f"It fails a check that your instructor added. {summary(check)}"
+                return StageVerdict(stage, "wrong", problem.strip())
+        return verdict
+
+
+def judge_visible(stage: Stage, process: StudentProcess, recheck: bool) -> StageVerdict:
+    """Judge a stage on the cases that the student may see."""
+    imported = process.run(IMPORT)
+    if IMPORT.first_fault(imported):
+        return failure(stage, [(IMPORT, imported)], process.files)
+    if not is_attempted(stage, process):
+        names = ", ".join(f"`{name}`" for name in stage.names)
+        return StageVerdict(stage, "open", f"Your package has none of these yet: {names}.")
+    own = run_all(process, cases_of(stage.check, NOTEBOOK_SEED))
+    is_right = not any(map(has_failed, own))
+    if is_right and not recheck:
+        return StageVerdict(stage, "passed")
+    earlier = {
+        each.id: run_all(process, cases_of(each.check, NOTEBOOK_SEED))
+        for each in stage.earlier
+        if is_attempted(each, process)
+    }
+    background = [trial for trials in earlier.values() for trial in trials if not has_failed(trial)]
+    verdict = StageVerdict(stage, "passed")
+    if not is_right:
+        verdict = failure(stage, own + background, process.files)
+    verdict.broken = [id for id, trials in earlier.items() if any(map(has_failed, trials))]
+    return verdict
+
+
+def is_attempted(stage: Stage, process: StudentProcess) -> bool:
+    """Tell whether the package has any of the names that a stage brings in."""
+    probe = Case("", "", {f"{PACKAGE}.{name}": None for name in stage.names})
+    for _, outcome in run_all(process, [probe]):
+        results = [result for key, result in outcome.results.items() if key != CODE]
+        if results and all(isinstance(result, Error) for result in results):
+            return False
+    return True
+
+
+def run_all(process: StudentProcess, cases: Iterable[Case]) -> list[Trial]:
+    """Run cases for as long as the process lasts."""
+    return [(case, process.run(case)) for case in cases if not process.has_ended]
+
+
+def has_failed(trial: Trial) -> bool:
+    """Tell whether a case went wrong."""
+    case, outcome = trial
+    return case.first_fault(outcome) is not None
+
+
+def passes(process: StudentProcess, check: Check, seed: int) -> bool:
+    """Tell whether all the cases of a check pass."""
+    return not any(has_failed((case, process.run(case))) for case in cases_of(check, seed))
+
+
+def failure(stage: Stage, trials: list[Trial], files: dict[str, str]) -> StageVerdict:
+    """Explain the first case that failed. The others help to find the lines that are at fault."""
+    failed = [trial for trial in trials if has_failed(trial)]
+    case, outcome = failed[0]
+    expression, fault = case.first_fault(outcome) or (CODE, "")
+    actual, diagnosis = outcome.results[expression], case.diagnosis(outcome)
+    kind = actual.types[0] if isinstance(actual, Error) else None
+    if kind in ENDINGS:
+        fault = ENDINGS[kind].format(budget=case.budget)
+        diagnosis = BUSY_IMPORT if case is IMPORT and kind != CRASHED else diagnosis
+    elif kind == "ForbiddenImport":
+        fault, diagnosis = forbidden(actual.message, files)
+    subject = f"`{expression}`" if expression else "It" if case is IMPORT else "The code below"
+    problem = f"Something is wrong with {case.about}. {subject} {fault}"
+    evidence = {} if case is IMPORT else {"To see it, run": f"{case.program}\n{expression}".strip()}
+    if kind is None:
+        evidence |= {"Expected": describe(case.expected.get(expression)), "Yours": describe(actual)}
+    elif lines := listing(actual.frames, files):
+        evidence["Your lines, innermost last"] = lines
+    if case is not IMPORT and kind not in ("ForbiddenImport", *ENDINGS):
+        passed = [trial[1].lines for trial in trials if not has_failed(trial)]
+        if lines := listing(suspects([trial[1].lines for trial in failed], passed), files):
+            evidence["Your lines that go most with the failing cases"] = lines
+    return StageVerdict(
+        stage, "wrong", problem + "." * (problem[-1] not in ".?"), diagnosis, evidence
+    )
+
+
+def forbidden(module: str, files: dict[str, str]) -> tuple[str, str]:
+    """Say what is wrong with importing a module, and how to mend it if it is the student's own."""
+    if any(module in Path(file).with_suffix("").parts for file in files):
+        advice = f"Within a package, put a dot before your own module: `from .{module} import ...`."
+        return f"imports `{module}`, which Python can't find", advice
+    return (
+        f"imports `{module}`. The work must be your package's own, so it may import only NumPy "
+        "and the standard library, and earns nothing for what another library does"
+    ), ""

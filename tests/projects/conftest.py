@@ -1,0 +1,2 @@
+# These are students' packages, which only the checks import.
+collect_ignore = ["solutions"]

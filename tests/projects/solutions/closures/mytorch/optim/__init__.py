@@ -1,0 +1,4 @@
+"""Turning gradients into steps."""
+
+from . import lr_scheduler
+from .optimizers import SGD, Adam, AdamW

@@ -1,0 +1,3 @@
+"""What training needs besides a model."""
+
+from . import data

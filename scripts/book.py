@@ -1,76 +1,88 @@
-"""Render the solved course, with its figures, as static HTML.
+"""Render the course, with its figures, as static HTML that needs no network."""
 
-Usage: python -m scripts.book FOLDER [CHAPTERS]
-"""
-
+import argparse
 import os
 import re
-import sys
+import shutil
 import tempfile
 from html import escape
 from pathlib import Path
 from typing import Any
 
+from jupyter_server_mathjax.app import STATIC_ASSETS_PATH
 from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 
 from minigrad.course import catalog, editions
-from minigrad.course.exercises import Chapter
 from minigrad.course.store import FOLDER_VARIABLE
 
-STYLE = """<style>
+HEAD = """<style>
 main { max-width: 72em; margin: auto }
 .jp-RenderedSVG img { max-width: 100% }
 .highlight pre { white-space: pre-wrap }
-</style>"""
+</style>
+<script type="text/x-mathjax-config">
+MathJax.Hub.Config({"HTML-CSS": {availableFonts: [], preferredFont: null, webFont: "STIX-Web"}})
+</script>"""
+MATHJAX = "mathjax/MathJax.js?config=TeX-AMS-MML_HTMLorMML-full"  # the book's own copy
 CONTENTS = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>minigrad</title>
 <body style="font:17px/1.6 system-ui,sans-serif;max-width:44em;margin:3em auto;padding:0 1em">
 <h1>minigrad</h1>
-<p>Build a deep-learning framework, chapter by chapter. This is the solved edition.</p>
+<p>Build a deep-learning framework, chapter by chapter. This edition {}.</p>
 {}
 </body></html>
 """
 
 
-def run_solved(chapter: Chapter, workbook: str) -> Any:
-    """Return a chapter's solved notebook with its outputs, and still pictures for its widgets."""
-    notebook = editions.edition(chapter, solved=True)
+def page_of(notebook: Any, title: str, workbook: str) -> str:
+    """Run a notebook, and return it as a page with still pictures for its widgets."""
     client = NotebookClient(notebook, coalesce_streams=True, store_widget_state=False)
     client.execute(cwd=workbook, env=os.environ | {FOLDER_VARIABLE: workbook})
     for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = re.sub(r"(\]\(p?\d+_\w+)\.ipynb\b", r"\1.html", cell.source)
         for output in cell.get("outputs", []):
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-        if cell.cell_type == "markdown":
-            cell.source = re.sub(r"(\]\(\d\d_\w+)\.ipynb\)", r"\1.html)", cell.source)
-    notebook.cells[-1].source += " · [Contents](index.html)"
-    return notebook
+    notebook.cells[-1].source += "\n\n[Contents](index.html)"
+    exporter = HTMLExporter(
+        exclude_input_prompt=True, exclude_output_prompt=True, mathjax_url=MATHJAX
+    )
+    page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": title}})
+    head, _, body = page.partition("</head>")
+    head = re.sub(r"(?s)<script.*?</script>", lambda m: "" if "https:" in m[0] else m[0], head)
+    return f"{head}{HEAD}</head>{body}"
 
 
-def entry(chapter: Chapter, page: str) -> str:
-    """Write a chapter's part of the table of contents, with a link to each section of its page."""
+def entry(name: str, title: str, page: str) -> str:
+    """Write a page's part of the table of contents, with a link to each of its sections."""
     sections = re.findall(r'<h2 id="([^"]+)">(.*?)<a class="anchor-link"', page)
-    links = " · ".join(f'<a href="{chapter.name}.html#{id}">{title}</a>' for id, title in sections)
-    heading = f'<a href="{chapter.name}.html">{chapter.number}. {escape(chapter.title)}</a>'
+    links = " · ".join(f'<a href="{name}.html#{id}">{heading}</a>' for id, heading in sections)
+    heading = f'<a href="{name}.html">{escape(title)}</a>'
     return f'<h3 style="margin-bottom:0">{heading}</h3><div style="font-size:85%">{links}</div>'
 
 
-def main(folder: str, chapters: str | None = None) -> None:
-    """Write a page for each chapter, and the table of contents."""
-    book, entries = Path(folder), []
-    book.mkdir(parents=True, exist_ok=True)
-    exporter = HTMLExporter(exclude_input_prompt=True, exclude_output_prompt=True)
+def main(book: Path, chapters: str | None, solutions: bool) -> None:
+    """Write a page for each notebook, and the table of contents."""
+    shutil.copytree(STATIC_ASSETS_PATH, book / "mathjax", dirs_exist_ok=True)
+    entries = []
     with tempfile.TemporaryDirectory() as workbook:
         for chapter in catalog.select(chapters):
             print(chapter.name, flush=True)
-            resources = {"metadata": {"name": chapter.title}}
-            page, _ = exporter.from_notebook_node(run_solved(chapter, workbook), resources)
-            page = page.replace("</head>", f"{STYLE}</head>", 1)
+            notebook = editions.edition(chapter, solved=solutions, solutions=solutions)
+            title = notebook.cells[0].source.partition("\n")[0].removeprefix("# ")
+            page = page_of(notebook, title, workbook)
             (book / f"{chapter.name}.html").write_text(page, encoding="utf-8")
-            entries.append(entry(chapter, page))
-    (book / "index.html").write_text(CONTENTS.format("\n".join(entries)), encoding="utf-8")
+            entries.append(entry(chapter.name, title, page))
+    kind = "has the solutions" if solutions else "leaves the exercises to you"
+    (book / "index.html").write_text(CONTENTS.format(kind, "\n".join(entries)), encoding="utf-8")
     print(f"Open {book / 'index.html'}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("chapters", nargs="?", help="such as 1-4,p1 (default: all)")
+    parser.add_argument("--no-solutions", action="store_true", help="leave the exercises blank")
+    args = parser.parse_args()
+    main(args.folder, args.chapters, not args.no_solutions)

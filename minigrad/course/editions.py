@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 from minigrad.course import sources
 from minigrad.course.cells import exercise_of
 from minigrad.course.exercises import Chapter
@@ -32,6 +30,8 @@ def names() -> list[str]:
 
 def blank(name: str, solutions: bool = True) -> Any:
     """Return a notebook as a student gets it. Without `solutions`, it shows no way to them."""
+    import nbformat  # which takes a second, and so waits until it is needed
+
     notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
     start = f'course.start("{name}"'
     for cell in [] if solutions else notebook.cells:
@@ -80,6 +80,8 @@ def digest(source: str) -> str:
 
 def as_bytes(notebook: Any) -> bytes:
     """Return the content of a notebook's file."""
+    import nbformat
+
     return f"{nbformat.writes(notebook)}\n".encode()
 
 

@@ -83,7 +83,7 @@ def enclosures(assignment: Assignment, name: str, github: bool) -> dict[str, byt
         tasks=sorted(tasks, key=lambda task: task[0]),
         possible=assignment.possible,
         wheel=file,
-        drive=f"/content/drive/MyDrive/{name}",
+        drive=repr(f"/content/drive/MyDrive/{name}"),
         submission=name + SUBMISSION,
         github=github,
     )

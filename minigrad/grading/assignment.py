@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import linecache
 import math
@@ -72,9 +73,18 @@ class Assignment:
     @property
     def ids(self) -> list[str]:
         """The id of everything that earns points, in order."""
-        return [each.id for each in self.exercises] + [each.id for each in self.questions]
+        return [id for ids in self.sections.values() for id in ids]
 
     @property
+    def sections(self) -> dict[str, list[str]]:
+        """The same ids, under the title of each notebook."""
+        return {
+            f"{chapter.number}. {chapter.title}": [each.id for each in chapter.exercises]
+            + [each.id for each in self.questions if each.chapter is chapter]
+            for chapter in self.chapters
+        }
+
+    @functools.cached_property
     def mistakes(self) -> dict[tuple[str, str], str]:
         """The name of each known mistake, such as "toposort/recursive", by id and diagnosis."""
         return {

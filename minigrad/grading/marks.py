@@ -5,20 +5,26 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Outcome = Literal["passed", "wrong", "stopped", "open", "missing"]
+Outcome = Literal["passed", "wrong", "stopped", "open", "missing", "written"]
 MARK_TYPE = "application/vnd.minigrad.mark+json"
 MOST_CHARACTERS, MOST_THREADS = 2000, 64
 
 
 @dataclass
 class Mark:
-    """How one exercise went. Only "passed" earns points, and all the text is fit for a student."""
+    """How one exercise went. All the text is fit for a student.
+
+    `credit` is the share of its points that weighted checks give an answer that hasn't passed.
+    `copy` says which of the exercise's cells was marked.
+    """
 
     outcome: Outcome
     problem: str = ""
     diagnosis: str = ""
     details: str = ""
     like_reference: bool = False
+    credit: float = 0
+    copy: int = 0
 
     def shortened(self) -> Mark:
         """Return this mark with its texts cut to a length that is fit to send and to show."""

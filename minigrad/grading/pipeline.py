@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 from tqdm import tqdm
 
+from minigrad.course import sources
 from minigrad.files import write_atomically
-from minigrad.grading.reports.lms import Sheet
-from minigrad.grading.reports.results import Reports, number
-from minigrad.grading.runner.batch import Batch
+from minigrad.grading import copying
+from minigrad.grading.assignment import Assignment
+from minigrad.grading.decisions import Decisions
+from minigrad.grading.reports import uploads
+from minigrad.grading.reports.results import Results, prepare
+from minigrad.grading.roster import Roster
+from minigrad.grading.runner.batch import Batch, Result
 from minigrad.grading.runner.notebook import Rules
 from minigrad.grading.sandbox import bubblewrap
+from minigrad.grading.scores import Score
 from minigrad.grading.submissions.students import Student
+from minigrad.grading.tables import number, plain
 
 RESUME = "Run the same command again to go on from there."
 
@@ -29,58 +37,101 @@ def grade(
     download: Path,
     out: Path,
     rules: Rules,
-    sheet: Sheet | None = None,
+    roster: Roster | None = None,
     jobs: int | None = None,
     student: str | None = None,
 ) -> list[str]:
     """Grade a download into the folder `out`. Return a summary, as lines to print."""
+    roster, assignment = roster or Roster(), rules.assignment
     bubblewrap.require(rules.confined, private=[download, out])
     if jobs is not None and jobs < 1:
         raise ValueError("--jobs must be 1 or more.")
-    require_own_folder(out, download)
+    if out.resolve() == download.resolve():
+        raise ValueError("--out must not be the folder of submissions.")
     cores = len(os.sched_getaffinity(0)) if rules.confined else os.cpu_count()
-    batch = Batch(download, out, rules, jobs or cores or 1, student)
-    if sheet is not None:
-        sheet.require_match(batch.students)
+    batch = Batch(download, out, rules, jobs or cores or 1, student, set(roster.index))
+    members = roster.members_of(list(batch.students))
+    students = [member for group in members.values() for member in group]
+    roster.require_match(students)
+    decisions = Decisions(out, assignment, aliases(members, roster), roster.sheet is not None)
+    others = decisions.marked(students)
+    notes = prepare(out, students + others, assignment.ids, is_one=student is not None)
     write_atomically(out / "seed.txt", f"{rules.seed}\n".encode())
-    reports, possible = Reports(out, rules.assignment), rules.assignment.possible
-    try:
-        for result in ProgressBar(batch, desc="Grading", unit="student", miniters=1):
-            reports.add(result)
-    except BrokenExecutor:
-        raise OSError(f"A worker was killed, perhaps for want of memory. {RESUME}") from None
-    except KeyboardInterrupt:
-        raise InterruptedError(f"Interrupted. The marks so far are kept. {RESUME}") from None
-    totals = {row.student: row.total for row in reports.rows}
-    notes = write_upload(out / "upload.csv", sheet, totals, possible)
-    reports.finish(batch.litter, notes)
-    mean, concerns = sum(totals.values()) / len(totals), sum(bool(r.concerns) for r in reports.rows)
+    decisions.begin()
+
+    graded = run(batch)
+    shares = [(member, result) for result in graded for member in members[result.student]]
+    shares += [(other, Result.empty(other, assignment)) for other in others]
+    scores = [
+        Score(member, result, assignment, decisions.of(member), roster.days_late(member))
+        for member, result in sorted(shares, key=lambda pair: pair[0].order)
+    ]
+    possible = Score(students[0], graded[0], assignment, decisions.of(None)).possible
+    notes += decisions.notes + uploads.write_sheet(out / "upload.csv", roster, scores, possible)
+    notes += uploads.write_feedback(out / "feedback.zip", roster, scores)
+    if waiting := sum(bool(score.waiting) for score in scores):
+        notes.append(f"Students with no total until their written answers are marked: {waiting}.")
+    results = Results(out, assignment, scores)
+    results.write_marks(batch.litter)
+    results.write_copying(graded, *copies_among(graded, assignment))
+    results.write_report(
+        decisions, possible, roster.absent(students) if roster.sheet else None, notes
+    )
+
+    totals = [score.total for score in scores if not score.excused] or [0]
+    mean, concerns = sum(totals) / len(totals), sum(map(bool, results.concerns.values()))
     return [
-        f"Students graded: {len(totals)}, with a mean of {mean:.1f} out of {number(possible)}.",
+        f"Students graded: {len(scores)}, with a mean of {mean:.1f} out of {number(possible)}.",
         f"Marks are in {out / 'gradebook.csv'}.",
         f"Students to look at: {concerns}. See {out / 'report.html'}.",
         *notes,
     ]
 
 
-def write_upload(
-    path: Path, sheet: Sheet | None, totals: dict[Student, float], possible: float
-) -> list[str]:
-    """Write the file to upload, and never leave one with older marks. Return notes on it."""
-    if sheet is not None:
-        notes = sheet.fill(totals, possible)
-        write_atomically(path, sheet.content())
-        return [f"{path.name} has the column {sheet.headings[sheet.column]!r} filled in.", *notes]
-    if not path.exists():
-        return []
-    path.unlink()
-    return [f"An earlier run's {path.name} was removed. Give --lms to have a new one."]
+def run(batch: Batch) -> list[Result]:
+    """Mark every submission, and show how far that has got."""
+    try:
+        return list(ProgressBar(batch, desc="Grading", unit="student", miniters=1))
+    except BrokenExecutor:
+        raise OSError(f"A worker was killed, perhaps for want of memory. {RESUME}") from None
+    except KeyboardInterrupt:
+        raise InterruptedError(f"Interrupted. The marks so far are kept. {RESUME}") from None
 
 
-def require_own_folder(out: Path, download: Path) -> None:
-    """Refuse to write over files that no earlier grading wrote."""
-    if out.resolve() == download.resolve():
-        raise ValueError("--out must not be the folder of submissions.")
-    ours = ["gradebook.csv", "files.csv", "report.html", "upload.csv", "feedback", "gradescope"]
-    if not (out / "seed.txt").exists() and (taken := [n for n in ours if (out / n).exists()]):
-        raise ValueError(f"{out} already holds {taken[0]}. Give --out a new folder.")
+def aliases(members: dict[Student, list[Student]], roster: Roster) -> dict[str, list[set[Student]]]:
+    """Map all that a decision might call a student or a group to those whom it could mean."""
+    found = defaultdict(list)
+    students = [member for group in members.values() for member in group]
+    for student in students + roster.absent(students):
+        for alias in roster.aliases(student):
+            found[alias].append({student})
+    for owner, group in members.items():
+        if group != [owner]:
+            found[plain(owner.name)].append(set(group))
+    return found
+
+
+def comparable(result: Result) -> dict[str, copying.Answer]:
+    """Return a submission's answers in the form in which they are compared."""
+    wrong = {id: mark for id, mark in result.marks.items() if mark.outcome == "wrong"}
+    bugs = {id: mark.problem for id, mark in wrong.items() if not mark.diagnosis}
+    return {id: copying.Answer(each, bugs.get(id, "")) for id, each in result.fingerprints.items()}
+
+
+def copies_among(
+    results: list[Result], assignment: Assignment
+) -> tuple[list[copying.Match], dict[str, str]]:
+    """Return the matches among these submissions, and the solutions that they were held against."""
+    models = {
+        e.id: copying.Model(sources.solved(e), " ".join([sources.stub(e), *e.hints]))
+        for e in assignment.exercises
+    }
+    found = copying.matches([comparable(result) for result in results], models)
+    # Gradescope lists a group's submission under each member.
+    found = [
+        match
+        for match in found
+        if match.second is None
+        or results[match.first].work.upload != results[match.second].work.upload
+    ]
+    return found, {id: model.solution for id, model in models.items()}

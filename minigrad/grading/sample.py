@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import random
 import zipfile
@@ -14,7 +13,8 @@ from minigrad.course import cells, sources
 from minigrad.course.exercises import Chapter, Exercise
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.handout import handout
-from minigrad.grading.reports.results import Table, number
+from minigrad.grading.tables import Table, number
+from minigrad.grading.wheel import zipped
 
 Notebook = dict[str, Any]
 Files = dict[str, bytes]
@@ -51,15 +51,6 @@ def answer_cells(notebook: Notebook) -> list[dict[str, Any]]:
     """Return the code cells that answer an exercise."""
     code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
     return [cell for cell in code if cells.exercise_of(cell["source"])]
-
-
-def zipped(files: Mapping[str, bytes]) -> bytes:
-    """Return a zip of some files."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 class SampleStudent:

@@ -45,3 +45,7 @@ def grade(download, out, *options):
 def lost(row):
     """Return the exercises in a row of the gradebook that earned nothing."""
     return {id for id, points in list(row.items())[3:] if points == "0"}
+
+
+def read(path):
+    return path.read_text(encoding="utf-8")

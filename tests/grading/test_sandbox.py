@@ -1,5 +1,6 @@
 """What an answer can reach and use. Every target is a file or a server that the test has made."""
 
+import shutil
 import socket
 import tempfile
 from pathlib import Path
@@ -127,3 +128,27 @@ def test_without_bubblewrap_it_stops_and_says_what_to_do(tmp_path, monkeypatch, 
 def test_submissions_may_not_lie_where_answers_can_read():
     with pytest.raises(ValueError, match="submissions can read"):
         bubblewrap.require(confined=True, private=[bubblewrap.PACKAGE / "submissions"])
+
+
+OLD_BUBBLEWRAP = """#!/bin/sh
+case " $* " in
+    *" --size "*) echo "bwrap: Unknown option --size" >&2; exit 1;;
+    " --help ") {0} --help | grep -v -e --size;;
+    *) exec {0} "$@";;
+esac
+"""
+
+
+def test_bubblewrap_without_size_works_and_the_scratch_folder_is_still_limited(
+    tmp_path, monkeypatch
+):
+    write(tmp_path, {"bwrap": OLD_BUBBLEWRAP.format(shutil.which("bwrap")).encode()})
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    bubblewrap.require(confined=True)
+    filling = "import time\n    for n in range(3): open(str(n), 'wb').write(bytes(2**25))"
+    filling += "\n    time.sleep(60)"
+    first = EXECUTOR.exercises[0]
+    cells = {first.id: [cell_with(first, filling)], "accuracy": [accuracy_cell(RIGHT)]}
+    filled, right = run(cells, Rules(Assignment("0,2"), "seed", Limits())).values()
+    assert "more than 64 MB" in filled.problem and right.outcome == "passed"

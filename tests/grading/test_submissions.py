@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from minigrad.grading.sample import zipped
+from minigrad.grading.assignment import Assignment
 from minigrad.grading.submissions import download as downloads
 from minigrad.grading.submissions.download import list_files
 from minigrad.grading.submissions.selection import gather
 from minigrad.grading.submissions.students import group
+from minigrad.grading.wheel import zipped
 from tests.grading.helpers import RIGHT, TOUR, accuracy_cell, notebook, write
 
 CELL = accuracy_cell(RIGHT)
@@ -21,7 +22,7 @@ def students_in(download):
 
 def work_in(folder, files):
     (uploads,) = students_in(write(folder, {f"a/{n}": c for n, c in files.items()})).values()
-    return gather(folder, uploads, [TOUR])
+    return gather(folder, uploads, Assignment("0"))
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,38 @@ def work_in(folder, files):
             ["A (3)", "B (4)"],
         ),
         (["aa.ipynb", "aa (1).ipynb", "bb_2027_02_executor.ipynb"], ["aa", "bb_2027"]),
+        (
+            [
+                "Lab_2_1001_attempt_2027-01-04-10-00-00_a.ipynb",
+                "Lab_2_1002_attempt_2027-01-04-10-00-00.txt",
+            ],
+            ["1001", "1002"],
+        ),
+        (
+            [
+                "Lab_j_ng_attempt_2027-01-04-10-00-00_a.ipynb",
+                "Lab_bo_attempt_2027-01-04-10-00-00_a.ipynb",
+            ],
+            ["bo", "j_ng"],
+        ),
+        (["lab_2_1001_a.ipynb", "lab_2_1002_a.ipynb"], ["lab_2_1001_a", "lab_2_1002_a"]),
+        (["aa_2027_10_4.ipynb", "bb_2027_10_4.ipynb"], ["aa_2027_10_4", "bb_2027_10_4"]),
+        (
+            ["ann_101_55500_tour.ipynb", "cy_103_link.html", "di_LATE_104_text.html"],
+            ["ann (101)", "cy (103)", "di (104)"],
+        ),
+        (
+            ["team_1_101_55500_a.ipynb", "team_2_102_55501_a.ipynb"],
+            ["team_1 (101)", "team_2 (102)"],
+        ),
+        (
+            ["aa_1_555_20270104_a.ipynb", "bb_2_556_2_a.ipynb", "cc_3_557_a.py"],
+            ["aa (1)", "bb (2)", "cc (3)"],
+        ),
+        (
+            ["A_3_assignsubmission_file/x", "B_4_assignsubmission_file/x", "c_5_6_x.ipynb"],
+            ["A (3)", "B (4)", "c_5_6_x"],
+        ),
         (["class/aa/x.ipynb", "class/bb.zip"], ["aa", "bb"]),
         (["aa/00_tour.ipynb", "aa/01_graphs.ipynb"], ["aa"]),
         (["e\u0301/x.ipynb", "\u00e9/y.ipynb", "f/x.ipynb"], ["f", "\u00e9"]),

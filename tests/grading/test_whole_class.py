@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from minigrad.cli import main
-from minigrad.grading.sample import zipped
+from minigrad.grading.wheel import zipped
 from tests.grading.helpers import TOUR, accuracy_cell, grade, notebook, table, write
 
 pytestmark = pytest.mark.slow  # these need bubblewrap
@@ -81,8 +81,8 @@ def test_names_and_messages_stay_text_and_the_seed_stays_secret(tmp_path):
     assert set(rows) == {"'=1+1", "<b>x", "b_x"}
     assert {row["file"].lstrip("'") for row in table(out / "files.csv")} == set(files)
     pages = [path.read_text(encoding="utf-8") for path in out.rglob("*.html")]
-    assert len(pages) == 4 and any("&lt;script&gt;" in page for page in pages)
-    for text in ("<script>", "<b>x", "<i>", "secret-seed", "argmax(axis=1)"):
+    assert len(pages) == 6 and any("&lt;script&gt;" in page for page in pages)
+    for text in ("<script>1", "<b>x", "<i>", "secret-seed", "argmax(axis=1)"):
         assert not any(text in page for page in pages)
 
 

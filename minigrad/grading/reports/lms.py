@@ -1,71 +1,63 @@
-"""Filling in the grade column of a CSV from Canvas or Moodle, and leaving the rest as it was."""
+"""Filling in the grade column of a CSV from Canvas, Moodle or Blackboard, and nothing else."""
 
 from __future__ import annotations
 
-import csv
-import io
-import json
+import functools
 import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
+from minigrad.grading.submissions.download import tidy
 from minigrad.grading.submissions.students import Student
+from minigrad.grading.tables import NUMBER, CsvFile, number_in, plain
 
-NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE][+-]?\d{1,2})?")
 CANVAS_ASSIGNMENT = re.compile(r"(.*?) *\(\d+\)")  # "Homework 1 (4711)"
+BLACKBOARD_ASSIGNMENT = re.compile(r"(.*?) *\[total pts: ([\d.,]+).*")  # "[Total Pts: 10 Score]"
 MOODLE_PARTICIPANT = re.compile(r"[^\W\d][^\d@]*(\d+)")  # "Participant 12", in any language
 NOT_A_GRADE = re.compile(r"\bid\b|^identifi|^maximum grade$")
-NAMING_COLUMNS = 5  # both systems put names, logins and ids first
+NO_GRADE_YET = ("", "-", "needs grading", "in progress")
 
 
-def plain(text: str) -> str:
-    """Return text in a form to compare: one case, one spelling of accents, single spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def number_in(text: str) -> float | None:
-    """Read a number with a decimal point or comma, or return None."""
-    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
-
-
-class Sheet:
+class Sheet(CsvFile):
     """An instructor's own CSV. `column` is the heading to fill, if that can't be told."""
 
     def __init__(self, path: Path, column: str | None = None) -> None:
-        self.path, content = path, path.read_bytes()
-        self.encoding = json.detect_encoding(content)  # UTF-8 or UTF-16, and any byte-order mark
-        try:
-            # Bytes of any other encoding pass through unread, and are written back as they came.
-            text = content.decode(self.encoding, "surrogateescape")
-            tables = {
-                mark: list(csv.reader(io.StringIO(text, newline=""), delimiter=mark))
-                for mark in ",;\t"
-            }
-        except (csv.Error, UnicodeError) as error:
-            raise ValueError(f"{path} is not a CSV file ({error}).") from None
-        self.delimiter = max(tables, key=lambda mark: regularity(tables[mark]))
-        self.rows, self.newline = tables[self.delimiter], "\r\n" if "\r\n" in text else "\n"
+        super().__init__(path)
         full = [row for row in self.rows if sum(bool(cell.strip()) for cell in row) >= 3]
-        if not full or content.startswith(b"PK\x03\x04"):
-            raise ValueError(f"{path} is not a CSV of grades from Canvas or Moodle.")
+        if not full:
+            raise ValueError(f"{path} is not a CSV of grades from Canvas, Moodle or Blackboard.")
         self.header = [plain(cell) for cell in full[0]]
         self.headings = full[0]
         self.body = [row for row in self.rows[self.rows.index(full[0]) + 1 :] if any(row)]
+        self.refuse_scale()
         self.column = self.named_column(column) if column else self.likely_column()
         self.maximum = self.find_maximum()
+
+    def refuse_scale(self) -> None:
+        """Refuse a worksheet that has a scale's items, one to a line, in place of a maximum."""
+        rows = [row for id, row in zip(self.ids("moodle"), self.body, strict=True) if id]
+        lists = [
+            column
+            for column in zip(*rows, strict=False)
+            if len(set(column)) == 1 and "\n" in column[0].strip()
+        ]
+        if rows and ("scale" in self.header or (lists and "identifier" not in self.header)):
+            raise ValueError(
+                f"{self.path} is graded on a scale, so Moodle would skip every number. Set the "
+                "assignment's grade type to Point, and download the worksheet again."
+            )
 
     def cells(self, column: int) -> list[str]:
         """Return a column's text in each row under the heading."""
         return [plain(row[column]) if column < len(row) else "" for row in self.body]
 
     def named_column(self, name: str) -> int:
-        """Find a column by its heading, with or without the number that Canvas adds."""
+        """Find a column by its heading, with or without what the system adds to it."""
         found = [
             column
             for column, heading in enumerate(self.header)
-            if plain(name) in (heading, CANVAS_ASSIGNMENT.sub(r"\1", heading))
+            if plain(name) in (heading, assignment_in(heading))
         ]
         column = self.the_only(found, f"one column called {name!r}")
         if self.holds_other_things(column):
@@ -75,15 +67,15 @@ class Sheet:
     def holds_other_things(self, column: int) -> bool:
         """Tell whether a column holds ids, a maximum or only text, which no grade may replace."""
         heading, texts = self.header[column], list(filter(None, self.cells(column)))
-        if heading == "grade" or CANVAS_ASSIGNMENT.fullmatch(heading):
+        if heading == "grade" or assignment_in(heading):
             return False
         is_text = bool(texts) and not any(map(NUMBER.fullmatch, texts))
         return is_text or bool(NOT_A_GRADE.search(heading))
 
     def likely_column(self) -> int:
-        """Find Canvas's only assignment, or Moodle's grade, which stands before its maximum."""
+        """Find the only assignment, or Moodle's grade, which stands before its maximum."""
         columns = range(len(self.header))
-        found = [c for c in columns if CANVAS_ASSIGNMENT.fullmatch(self.header[c])]
+        found = [c for c in columns if assignment_in(self.header[c])]
         found = found or [c for c in columns if self.header[c] == "grade"]
         found = found or [
             c
@@ -105,7 +97,7 @@ class Sheet:
     def ids(self, system: str) -> list[str]:
         """Return each row's id in Canvas or Moodle, or "" for a row that is not a student's."""
         if system == "moodle":
-            column = self.header.index("identifier") if "identifier" in self.header else 0
+            column = self.heading("identifier", 0)
             matches = map(MOODLE_PARTICIPANT.fullmatch, self.cells(column))
             return [match[1] if match else "" for match in matches]
         if "id" in self.header:
@@ -127,7 +119,9 @@ class Sheet:
 
     def find_maximum(self) -> float | None:
         """Return what the system marks this assignment out of, if the file says."""
-        if "maximum grade" in self.header:
+        if match := BLACKBOARD_ASSIGNMENT.fullmatch(self.header[self.column]):
+            texts = [match[2]]
+        elif "maximum grade" in self.header:
             texts = self.of_participants(self.header.index("maximum grade"))
         elif any(map(CANVAS_ASSIGNMENT.fullmatch, self.header)):
             rows = zip(self.cells(0), self.ids("canvas"), self.cells(self.column), strict=True)
@@ -140,51 +134,59 @@ class Sheet:
             raise ValueError(f"{self.path} gives the maximum grade as {given}. Make it one number.")
         return numbers.pop() if numbers else None
 
-    def index(self) -> dict[tuple[str, str], set[int]]:
-        """Map each (system, id), and each ("", name or login), to the rows that have it."""
-        rows = defaultdict(set)
-        columns = [(system, self.ids(system)) for system in ("canvas", "moodle")]
-        columns += [("", self.cells(c)) for c in range(min(NAMING_COLUMNS, self.column))]
-        for system, texts in columns:
-            for row, text in enumerate(texts):
-                if text:
-                    rows[system, text].add(row)
-        return rows
+    @functools.cached_property
+    def people(self) -> dict[int, Student]:
+        """The student in each row that has one."""
+        canvas = [id if id.isdigit() else "" for id in self.ids("canvas")]
+        if any(canvas) and "identifier" not in self.header:
+            system, ids, column = "canvas", canvas, self.heading("student", 0)
+        elif "username" not in self.header and any(ids := self.ids("moodle")):
+            system, column = "moodle", self.heading("full name", int(self.column > 1))
+        else:
+            system, ids, column = "", [""] * len(self.body), self.heading("username", 0)
+        rows = enumerate(zip(self.body, self.cells(column), ids, strict=True))
+        return {
+            n: Student(tidy(row[column].strip()) if name else "", system, id)
+            for n, (row, name, id) in rows
+            if (id if system else name)
+        }
 
-    def rows_of(self, students: Iterable[Student]) -> dict[Student, set[int]]:
-        """Return the rows that each student matches."""
-        index = self.index()
-        return {s: index.get((s.system, plain(s.id or s.name)), set()) for s in students}
+    def heading(self, name: str, otherwise: int) -> int:
+        """Return the column with a heading, or else the one where it stands in any language."""
+        return self.header.index(name) if name in self.header else otherwise
 
-    def require_match(self, students: Iterable[Student]) -> None:
-        """Refuse a file that has none of these students, such as another class's or system's."""
-        found = self.rows_of(students)
-        if not any(found.values()):
-            raise ValueError(
-                f"{self.path} has no row for {min(found)}, or for anyone else who handed in. "
-                "Give --lms the file that belongs with these submissions, or leave it out."
-            )
+    def fill(
+        self, marks: Mapping[int, float | None], possible: float, overwrite: bool = False
+    ) -> list[str]:
+        """Write each row's mark on the system's own scale, where None excuses the student.
 
-    def fill(self, totals: Mapping[Student, float], possible: float) -> list[str]:
-        """Write in each total, on the system's own scale. Return all that a person should know."""
-        found, maximum, notes = self.rows_of(totals), self.maximum, []
+        What a cell holds already is kept, unless it is a number and `overwrite` is set. Return
+        all that a person should know.
+        """
+        maximum, notes, point = self.maximum, [], self.decimal_mark()
         scale = maximum / possible if maximum and possible else 1
         if maximum is None:
             notes.append(f"It gives no maximum. Marks are out of {possible:g}.")
         elif scale != 1:
             notes.append(f"Marks out of {possible:g} are scaled to its maximum of {maximum:g}.")
-        claims = Counter(row for rows in found.values() for row in rows)
-        point = self.decimal_mark()
-        for student, rows in found.items():
-            if len(rows) != 1:
-                notes.append(f"Not entered: {student} matches {len(rows) or 'no'} rows.")
-            elif claims[min(rows)] > 1:
-                notes.append(f"Not entered: {student} matches the same row as another submission.")
-            else:
-                row = self.body[min(rows)]
-                row += [""] * (self.column + 1 - len(row))
-                row[self.column] = f"{totals[student] * scale:.2f}".replace(".", point)
+        before = self.cells(self.column)
+        for row, mark in marks.items():
+            who, old = self.people[row], number_in(before[row])
+            new = "EX" if mark is None else f"{mark * scale:.2f}".replace(".", point)
+            if mark is None and not CANVAS_ASSIGNMENT.fullmatch(self.header[self.column]):
+                notes.append(f"Not entered: {who} is excused, which only Canvas's file can say.")
+            elif before[row] in NO_GRADE_YET or (overwrite and old is not None):
+                self.write(row, self.column, new)
+            elif before[row] != plain(new) and (old is None or old != number_in(new)):
+                kept = tidy(self.body[row][self.column].strip())
+                notes.append(f"Kept: {who} already has {kept}, where this run gives {new}.")
         return notes
+
+    def write(self, row: int, column: int, text: str) -> None:
+        """Fill one cell, in a row that may have been cut short."""
+        cells = self.body[row]
+        cells += [""] * (column + 1 - len(cells))
+        cells[column] = text
 
     def decimal_mark(self) -> str:
         """Return the mark that the file's own numbers use, or else the one that fits its kind."""
@@ -192,14 +194,8 @@ class Sheet:
         marks = Counter(c for cell in cells if NUMBER.fullmatch(cell) for c in cell if c in ".,")
         return marks.most_common(1)[0][0] if marks else "," if self.delimiter == ";" else "."
 
-    def content(self) -> bytes:
-        """Return the file, in the encoding and with the separators that it came with."""
-        text = io.StringIO()
-        csv.writer(text, delimiter=self.delimiter, lineterminator=self.newline).writerows(self.rows)
-        return text.getvalue().encode(self.encoding, "surrogateescape")
 
-
-def regularity(rows: list[list[str]]) -> tuple[int, int]:
-    """Score a way of splitting a file by how many rows share a width, and then by that width."""
-    widths = Counter(len(row) for row in rows if len(row) >= 3)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+def assignment_in(heading: str) -> str:
+    """Return the assignment's name in a heading of Canvas's or Blackboard's, and else nothing."""
+    match = BLACKBOARD_ASSIGNMENT.fullmatch(heading) or CANVAS_ASSIGNMENT.fullmatch(heading)
+    return match[1] if match else ""

@@ -15,7 +15,7 @@ from minigrad.show.output import png_of
 COLORS = ["#2a7ab9", "#e8853d", "#8e3b8e", "#b9bec6", "#e4e6ea"]
 
 
-def outcomes(counts: Mapping[str, Counter[str]], words: Mapping[str, str]) -> str:
+def outcomes(counts: Mapping[str, Counter[Any]], words: Mapping[str, str]) -> str:
     """Draw, for each exercise, the share of the class that had each outcome."""
     figure, axes = bar_chart(list(counts))
     left = np.zeros(len(counts))
@@ -25,6 +25,18 @@ def outcomes(counts: Mapping[str, Counter[str]], words: Mapping[str, str]) -> st
         left += shares
     axes.set(xlim=(0, 100), xlabel="share of the class (%)")
     figure.legend(loc="outside upper center", ncols=len(words), frameon=False)
+    return data_url("image/png", png_of(figure))
+
+
+def spread(totals: Sequence[float], possible: float) -> str:
+    """Draw how many students have each total."""
+    figure = Figure(figsize=(8, 2.2), layout="constrained")
+    axes, steps = figure.subplots(), int(possible) if 1 <= possible <= 25 else 20
+    step = (possible or 1) / steps
+    axes.hist(totals, [(n - 0.5) * step for n in range(steps + 2)], color=COLORS[0], rwidth=0.9)
+    axes.set(xlabel="total", ylabel="students")
+    axes.locator_params(integer=True)
+    axes.spines[["top", "right"]].set_visible(False)
     return data_url("image/png", png_of(figure))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import multiprocessing
@@ -10,8 +11,9 @@ import secrets
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from minigrad.course.store import library_digest
 from minigrad.files import write_atomically
@@ -19,10 +21,11 @@ from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Mark
 from minigrad.grading.runner import notebook
 from minigrad.grading.sandbox import processes
-from minigrad.grading.submissions.answers import Answers
 from minigrad.grading.submissions.download import list_files
-from minigrad.grading.submissions.selection import Entry, gather
-from minigrad.grading.submissions.students import Student, Upload, group
+from minigrad.grading.submissions.fingerprints import Fingerprint, fingerprint
+from minigrad.grading.submissions.introspection import reaches_for
+from minigrad.grading.submissions.selection import Work, gather
+from minigrad.grading.submissions.students import Known, Label, Student, Upload, group
 
 # How many students may be under way, so that one slow submission doesn't leave workers idle.
 LOOK_AHEAD = 64
@@ -30,21 +33,24 @@ LOOK_AHEAD = 64
 
 @dataclass
 class Result:
-    """One student's mark for every exercise that is set, and what became of their files."""
+    """One submission's mark for everything that is set, and what it was given for."""
 
     student: Student
+    work: Work
     marks: dict[str, Mark]
-    entries: list[Entry]
-    not_set: list[str]  # the instructor's exercises in their notebooks that were not graded
+    code: dict[str, str] = field(default_factory=dict)  # or the words of a written answer
+    fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
+    reaching: dict[str, str] = field(default_factory=dict)  # see `introspection`
+
+    @classmethod
+    def empty(cls, student: Student, assignment: Assignment) -> Result:
+        """Return the result of handing in nothing."""
+        return cls(student, Work(), {id: Mark("missing") for id in assignment.ids})
 
     @property
-    def late(self) -> bool:
-        """Whether any notebook that was graded was marked as late."""
-        return any(entry.graded and entry.late for entry in self.entries)
-
-    def points(self, assignment: Assignment) -> dict[str, float]:
-        """Return the points earned for each exercise."""
-        return {id: assignment.worth(id) * (m.outcome == "passed") for id, m in self.marks.items()}
+    def label(self) -> Label:
+        """What the class's system says of the upload."""
+        return self.work.upload.label if self.work.upload else Label(())
 
 
 class Batch:
@@ -53,12 +59,18 @@ class Batch:
     current: Batch  # in a worker, the batch that it works for
 
     def __init__(
-        self, download: Path, out: Path, rules: notebook.Rules, jobs: int, only: str | None = None
+        self,
+        download: Path,
+        out: Path,
+        rules: notebook.Rules,
+        jobs: int,
+        only: str | None = None,
+        known: Known = (),
     ) -> None:
         self.download, self.out, self.rules, self.jobs = download, out, rules, jobs
         files = list_files(download, skip=out)
         self.litter = [file for file in files if file.is_litter]
-        self.students = group([file for file in files if not file.is_litter], download, only)
+        self.students = group([file for file in files if not file.is_litter], download, only, known)
         if only is not None:
             self.students = self.students or {Student(only): []}
         if not self.students:
@@ -91,23 +103,39 @@ class Batch:
 
     def grade(self, student: Student, uploads: list[Upload]) -> Result:
         """Grade one student."""
-        assignment = self.rules.assignment
-        work = gather(self.download, uploads, assignment.chapters)
-        marks = {exercise.id: Mark("missing") for exercise in assignment.exercises}
-        marks |= {id: Mark("open") for id in work.answers}
-        marks |= self.mark(student, {id: cells for id, cells in work.answers.items() if cells})
-        return Result(student, marks, work.entries, sorted(work.not_set))
+        result = Result.empty(student, self.rules.assignment)
+        work = result.work = gather(self.download, uploads, self.rules.assignment)
+        result.marks |= {id: Mark("open") for id in work.answers}
+        result.marks |= {
+            id: Mark("written" if text else "open") for id, text in work.written.items()
+        }
+        result.code |= work.written
+        for id, found in self.examine(student, work).items():
+            result.marks[id], result.code[id] = Mark(**found["mark"]), found["code"]
+            result.fingerprints[id] = Fingerprint(*found["fingerprint"])
+            if found["reaching"]:
+                result.reaching[id] = ", ".join(found["reaching"])
+        work.answers.clear()  # the class's results are all kept, so each is kept small
+        return result
 
-    def mark(self, student: Student, answers: Answers) -> dict[str, Mark]:
-        """Mark answers, unless an earlier run has marked the same ones under the same rules."""
+    def examine(self, student: Student, work: Work) -> dict[str, Any]:
+        """Mark and study answers, unless an earlier run had the same ones and the same rules."""
+        answers = {id: copies for id, copies in work.answers.items() if copies}
         inputs = json.dumps([student, answers, self.rules.setup(), self.rules.seed]).encode()
         path = self.out / ".marks" / f"{hashlib.sha256(library_digest() + inputs).hexdigest()}.json"
-        try:
-            return {id: Mark(**fields) for id, fields in json.loads(path.read_bytes()).items()}
-        except (OSError, ValueError):
-            marks = notebook.run(answers, self.rules)
-        write_atomically(path, json.dumps(marks, default=vars).encode())
-        return marks
+        with contextlib.suppress(OSError, ValueError):
+            return json.loads(path.read_bytes())
+        found = {}
+        for id, mark in notebook.run(answers, self.rules).items():
+            code = answers[id][mark.copy]
+            found[id] = {
+                "mark": vars(mark),
+                "code": code,
+                "fingerprint": fingerprint(code),
+                "reaching": reaches_for(code),
+            }
+        write_atomically(path, json.dumps(found).encode())
+        return found
 
 
 def begin_work(batch: Batch, parent: int) -> None:

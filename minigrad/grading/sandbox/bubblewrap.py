@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import platform
 import shutil
@@ -16,11 +17,14 @@ PACKAGE = Path(__file__).parents[2]
 START_KERNEL = "from minigrad.grading.runner.kernel import main; main({})"
 ADDRESS_FILE, SOCKETS = "kernel.json", "k"
 SYSTEM = ["/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"]
+OTHER_WAYS = (
+    'For Windows, macOS and Ubuntu 24.04, see "Where to grade" in docs/instructors.md. '
+    "--unconfined does without the sandbox, and is for a throw-away container or machine only."
+)
 ADVICE = (
     "Submissions are other people's code, so they run only in a sandbox. On Linux, install "
-    "bubblewrap (`sudo apt install bubblewrap`, or `conda install -c conda-forge bubblewrap`). On "
-    "Windows use WSL 2, and on macOS a container: docs/instructors.md has the steps. "
-    "--unconfined does without the sandbox, and is for a throw-away container or machine only."
+    "bubblewrap (`sudo apt install bubblewrap`, or `conda install -c conda-forge bubblewrap`). "
+    f"{OTHER_WAYS}"
 )
 
 
@@ -40,7 +44,7 @@ def require(confined: bool, private: Iterable[Path] = ()) -> None:
     trial = subprocess.run(command, env=confined_environment(), capture_output=True)
     if trial.returncode:
         reason = trial.stderr.decode(errors="replace").strip()[-500:]
-        raise ValueError(f"The sandbox doesn't start here ({reason}). {ADVICE}")
+        raise ValueError(f"The sandbox doesn't start here ({reason}). {OTHER_WAYS}")
 
 
 def confined_kernel(link: Path) -> tuple[list[str], dict[str, str]]:
@@ -66,10 +70,17 @@ def bubblewrap(*more: str) -> list[str]:
     for path in visible():
         command += ["--ro-bind", str(path), str(path)]
     command += ["--ro-bind", str(PACKAGE), "/course/minigrad", "--proc", "/proc", "--dev", "/dev"]
-    command += ["--size", str(SCRATCH_BYTES), "--tmpfs", "/scratch", "--chdir", "/scratch", *more]
+    command += ["--size", str(SCRATCH_BYTES)] if can_limit_size(command[0]) else []
+    command += ["--tmpfs", "/scratch", "--chdir", "/scratch", *more]
     for path_inside in ("/proc", "/dev", "/"):
         command += ["--remount-ro", path_inside]
     return command
+
+
+@functools.cache
+def can_limit_size(bwrap: str) -> bool:
+    """Tell whether bubblewrap has `--size`, which came in 0.7. Without it, `limits` keeps watch."""
+    return b"--size" in subprocess.run([bwrap, "--help"], capture_output=True).stdout
 
 
 def python() -> list[str]:

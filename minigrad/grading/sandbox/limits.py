@@ -13,6 +13,7 @@ import os
 import platform
 import secrets
 import select
+import shutil
 import signal
 import struct
 import time
@@ -68,6 +69,8 @@ def read_reply(reader: int, pid: int, limits: Limits) -> bytes | Mark:
                 return reply
         if len(os.listdir(f"/proc/{pid}/task")) > MOST_THREADS:
             return marks.too_many_threads()
+        if shutil.disk_usage(os.environ["TMPDIR"]).used > SCRATCH_BYTES:
+            return Mark("stopped", f"It wrote more than {SCRATCH_BYTES >> 20} MB of files.")
     return marks.still_waiting(limits)
 
 

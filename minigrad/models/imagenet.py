@@ -7,8 +7,6 @@ are those in the configuration of Microsoft's `resnet-50` (Apache 2.0).
 from __future__ import annotations
 
 import json
-from contextlib import suppress
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -16,42 +14,23 @@ import numpy as np
 from minigrad.data.image_files import load_image
 from minigrad.files import PathLike
 from minigrad.graph import Array
+from minigrad.models.hub import model_file
 
 MEAN = (0.485, 0.456, 0.406)
 DEVIATION = (0.229, 0.224, 0.225)
 CROP_FRACTION = 0.95
-PATIENCE = 5  # seconds to wait for a first answer from the hub
-
-
-def fetch(repository: str, filename: str) -> Path:
-    """Return a file of the Hugging Face hub, from the cache if it is there."""
-    import huggingface_hub as hub
-
-    with suppress(FileNotFoundError):
-        return Path(hub.hf_hub_download(repository, filename, local_files_only=True))
-    try:
-        # A download goes on retrying for a long time. One plain request finds out much sooner.
-        hub.get_hf_file_metadata(hub.hf_hub_url(repository, filename), timeout=PATIENCE)
-        return Path(hub.hf_hub_download(repository, filename))
-    except Exception as error:  # which errors these are depends on the hub's HTTP library
-        raise ConnectionError(
-            f"The pretrained ResNet-18 needs {filename} from {repository} on the Hugging Face hub, "
-            "and couldn't download it. Run this once with a network connection and HF_HUB_OFFLINE "
-            "unset: it fetches 47 MB, and works offline from then on. resnet18() without "
-            f"pretrained=True needs no network.\nThe cause: {error}"
-        ) from None
 
 
 def resnet18_weights() -> dict[str, Array]:
     """Return the `state_dict` of a ResNet-18 that was trained on ImageNet."""
     from safetensors.numpy import load_file
 
-    return load_file(fetch("timm/resnet18.a1_in1k", "model.safetensors"))
+    return load_file(model_file("timm/resnet18.a1_in1k", "model.safetensors"))
 
 
 def class_names() -> list[str]:
     """Return a short name for each of ImageNet's 1,000 classes, in the order of their labels."""
-    text = fetch("microsoft/resnet-50", "config.json").read_text(encoding="utf-8")
+    text = model_file("microsoft/resnet-50", "config.json").read_text(encoding="utf-8")
     synonyms = json.loads(text)["id2label"]
     return [synonyms[str(label)].partition(",")[0] for label in range(len(synonyms))]
 

@@ -72,7 +72,7 @@ def test_pretrained_logits_match_pytorch():
 
 @pytest.mark.slow
 def test_the_preprocessing_is_the_one_published_with_the_weights():
-    path = imagenet.fetch("timm/resnet18.a1_in1k", "config.json")
+    path = imagenet.model_file("timm/resnet18.a1_in1k", "config.json")
     published = json.loads(path.read_text(encoding="utf-8"))["pretrained_cfg"]
     assert [published[key] for key in ("mean", "std", "crop_pct", "interpolation")] == [
         list(imagenet.MEAN), list(imagenet.DEVIATION), imagenet.CROP_FRACTION, "bicubic"

@@ -14,14 +14,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from minigrad.course import catalog, cells, sources
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter, Exercise
+from minigrad.course.stages import Case, Project, Stage, find_project
 from minigrad.course.verdict import attempt
 from minigrad.replaceable import F
 
 Check = Callable[[Trial], None]
-C = TypeVar("C", bound=Check)
+C = TypeVar("C", bound=Callable[[Any], Any])
 FILE = "<assignment>"
 PROMPT = "*Double-click this cell, and write your answer in place of this line.*"
 
@@ -45,18 +48,21 @@ class Question(NamedTuple):
 
 
 class Assignment:
-    """The `chapters` to hand out and to grade, such as "1-4", and `points` by exercise id.
+    """The `chapters` to hand out and to grade, such as "1-4,p1", and `points` by id.
 
-    An exercise is worth one point unless `points` says otherwise.
+    Unless `points` says otherwise, an exercise is worth one point and a project's stage its own.
     """
 
     def __init__(
         self, chapters: str | None = None, points: Mapping[str, float] | None = None
     ) -> None:
-        self.chapters = [private_copy(chapter) for chapter in catalog.select(chapters)]
-        self.points = dict(points or {})
+        chosen, self.projects = select(chapters)
+        self.chapters = [private_copy(chapter) for chapter in chosen]
+        self.points: dict[str, float] = {stage.id: stage.points for stage in self.stages} | dict(
+            points or {}
+        )
         self.checks: dict[str, list[Check]] = {}  # for the instructor's own exercises only
-        self.hidden_checks: dict[str, list[Check]] = defaultdict(list)
+        self.hidden_checks: dict[str, list[Any]] = defaultdict(list)  # a stage's yield cases
         self.weights: dict[Check, float] = {}  # of the checks that earn a share by themselves
         self.questions: list[Question] = []
         self.source = ""  # the text of the instructor's file
@@ -71,6 +77,11 @@ class Assignment:
         return [exercise for chapter in self.chapters for exercise in chapter.exercises]
 
     @property
+    def stages(self) -> list[Stage]:
+        """Every stage of the projects that are set, in order."""
+        return [stage for project in self.projects for stage in project.stages]
+
+    @property
     def ids(self) -> list[str]:
         """The id of everything that earns points, in order."""
         return [id for ids in self.sections.values() for id in ids]
@@ -82,7 +93,7 @@ class Assignment:
             f"{chapter.number}. {chapter.title}": [each.id for each in chapter.exercises]
             + [each.id for each in self.questions if each.chapter is chapter]
             for chapter in self.chapters
-        }
+        } | {f"Project {p.number}. {p.title}": [s.id for s in p.stages] for p in self.projects}
 
     @functools.cached_property
     def mistakes(self) -> dict[tuple[str, str], str]:
@@ -95,8 +106,9 @@ class Assignment:
 
     @property
     def numbers(self) -> str:
-        """The chapters that are set, as a text such as "1,2,4"."""
-        return ",".join(str(chapter.number) for chapter in self.chapters)
+        """The chapters and projects that are set, as a text such as "1,2,4,p1"."""
+        chapters = [str(chapter.number) for chapter in self.chapters]
+        return ",".join(chapters + [f"p{project.number}" for project in self.projects])
 
     @property
     def possible(self) -> float:
@@ -149,7 +161,9 @@ class Assignment:
 
     def hidden_check(self, id: str, *, weight: float | None = None) -> Callable[[C], C]:
         """Add a check that runs only in grading. A student who fails it is shown its docstring."""
-        return self.adding_to(self.hidden_checks[self.find(id).id], weight)
+        if id not in (known := [each.id for each in self.exercises] + [s.id for s in self.stages]):
+            raise ValueError(str(catalog.unknown("exercise or stage", id, known)))
+        return self.adding_to(self.hidden_checks[id], weight)
 
     def adding_to(self, checks: list[Check], weight: float | None) -> Callable[[C], C]:
         """Return a decorator that adds a check to a list."""
@@ -173,11 +187,17 @@ class Assignment:
         return [replace(exercise, check=check) for check in self.hidden_checks.get(exercise.id, [])]
 
     def narrow(self, numbers: str) -> None:
-        """Keep only some of the chapters."""
-        wanted = {chapter.name for chapter in catalog.select(numbers)}
-        if extra := wanted - {chapter.name for chapter in self.chapters}:
+        """Keep only some of the chapters and projects."""
+        chapters, projects = select(numbers)
+        wanted = {each.name for each in chapters} | {each.name for each in projects}
+        if (
+            extra := wanted
+            - {each.name for each in self.chapters}
+            - {p.name for p in self.projects}
+        ):
             raise ValueError(f"The assignment doesn't set {min(extra)}; it sets {self.numbers}.")
         self.chapters = [chapter for chapter in self.chapters if chapter.name in wanted]
+        self.projects = projects
         self.questions = [each for each in self.questions if each.chapter.name in wanted]
 
     def verify(self) -> None:
@@ -200,6 +220,25 @@ class Assignment:
                 require_pass(exercise)
             for variant in self.hidden(exercise):
                 require_pass(variant)
+        for stage in self.stages:
+            for check in self.hidden_checks.get(stage.id, []):
+                cases = list(check(np.random.default_rng(0)) or [])
+                if not cases or not all(isinstance(case, Case) for case in cases):
+                    raise ValueError(f"A hidden check of the stage {stage.id!r} must yield Cases.")
+
+
+def select(numbers: str | None) -> tuple[list[Chapter], list[Project]]:
+    """Return the chapters and projects that a text such as "1-4,p1" lists."""
+    parts = (numbers or "").lower().split(",")
+    named = {part.strip() for part in parts if part.strip().startswith("p")}
+    if not named:
+        return catalog.select(numbers), []
+    try:
+        projects = sorted({find_project(name) for name in named}, key=lambda each: each.number)
+    except LookupError as error:
+        raise ValueError(str(error)) from None
+    others = ",".join(part for part in parts if part.strip() not in named)
+    return catalog.select(others) if others else [], projects
 
 
 def private_copy(chapter: Chapter) -> Chapter:

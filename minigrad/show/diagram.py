@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -56,15 +57,18 @@ class Place:
 
 
 class Diagram:
-    """A picture of boxes, each listed after its inputs. It displays itself in a notebook."""
+    """A picture of boxes, each listed after its inputs. It displays itself in a notebook.
 
-    def __init__(self, boxes: Sequence[Box]) -> None:
-        self.boxes = boxes
+    One that is wider than `wrap` pixels goes on in another row, as a line of text would.
+    """
+
+    def __init__(self, boxes: Sequence[Box], wrap: float = math.inf) -> None:
+        self.boxes, self.wrap = boxes, wrap
 
     @functools.cached_property
     def svg(self) -> str:
         """The picture's text."""
-        return render(arrange(into_columns(self.boxes)))
+        return render(arrange(into_columns(self.boxes)), self.wrap)
 
     def save(self, path: PathLike) -> None:
         """Write the picture to an .svg file."""
@@ -159,17 +163,32 @@ def stack(column: list[Place], wanted: dict[Place, float]) -> None:
         place.y -= drift
 
 
-def render(places: list[Place]) -> str:
-    """Write the arrows, then the boxes over them."""
-    width = max((place.x + place.width for place in places), default=0) + MARGIN
+def render(places: list[Place], wrap: float) -> str:
+    """Write the picture in rows, each of which is a window on a stretch of its columns."""
     height = max((place.y + place.height / 2 for place in places), default=0) + MARGIN
+    cuts, end = [0.0], 0.0
+    for place in places:
+        end = place.x + place.width + MARGIN
+        if end - cuts[-1] > wrap and place.x - ACROSS > cuts[-1]:
+            cuts.append(place.x - ACROSS / 2)
+    rows, width = [], 0.0
+    for number, (left, right) in enumerate(itertools.pairwise([*cuts, end])):
+        size, width = f"{right - left:.0f}", max(width, right - left)
+        crossing = [p for p in places if p.x > left and any(s.x < right for s in p.before)]
+        rows += [
+            f'<svg y="{number * height:.0f}" width="{size}" height="{height:.0f}" '
+            f'viewBox="{left:.0f} 0 {size} {height:.0f}">',
+            *(arrows_into(place) for place in crossing),
+            *(box_at(place, place.box) for place in places if place.box and left < place.x < right),
+            "</svg>",
+        ]
+    height *= len(cuts)
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="0 0 {width:.0f} {height:.0f}" style="max-width:100%;height:auto" '
         'font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="12">',
         '<rect width="100%" height="100%" rx="6" fill="#ffffff"/>',
-        *(arrows_into(place) for place in places),
-        *(box_at(place, place.box) for place in places if place.box),
+        *rows,
         "</svg>",
     ])  # fmt: skip
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,13 @@ from minigrad.graph import Array, Node, as_array
 from minigrad.nn import Module
 from minigrad.ops.effects import Tap, is_quiet
 from minigrad.shapes import Shape, ShapeError
-from minigrad.show.output import notebook_shell, png_of
-from minigrad.show.tiles import draw_grid
+from minigrad.show.map_grid import draw_grid
+from minigrad.show.output import hide_as_result, notebook_shell, png_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MOST_PICTURES = 20  # from one Show in one cell; later ones each take the place of the last
 
 
 class Show(Module):
@@ -24,8 +27,8 @@ class Show(Module):
     Call it on an array, or put it in a graph or a `Sequential`. `samples` and `channels` say how
     many to draw, or list which. With `shared_scale=False`, each map is coloured by its own range.
 
-    In a notebook, each `Show` keeps one picture in a cell. In a script it draws on a matplotlib
-    figure, for `plt.show()`. It is silent during training.
+    In a notebook each call adds a picture, until a cell has `MOST_PICTURES` of them. In a script
+    it draws on a matplotlib figure, for `plt.show()`. It is silent during training.
     """
 
     def __init__(
@@ -40,11 +43,12 @@ class Show(Module):
             raise TypeError("Make a Show first, then call it: mg.Show()(maps).")
         self.title, self.samples, self.channels = title, samples, channels
         self.shared_scale = shared_scale
-        self._place: tuple[object, Any] = (None, None)  # the last cell drawn in, and its display
+        self._cell, self._calls = "", 0  # the last run of a cell that it drew in, and how often
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and not isinstance(args[0], Node):
             self.draw(as_array(args[0]))
+            hide_as_result(args[0])
             return args[0]
         return super().__call__(*args, **kwargs)
 
@@ -72,7 +76,7 @@ class Show(Module):
         return figure
 
     def draw(self, maps: Array) -> None:
-        """Display `maps`, in place of this `Show`'s last picture if that is in the same cell."""
+        """Display `maps`."""
         if is_quiet.get():
             return
         shell = notebook_shell()
@@ -83,14 +87,22 @@ class Show(Module):
             figure = self.figure(maps, plt.figure(f"Show {id(self):x}", clear=True))
             figure.canvas.draw_idle()
             return
-        from IPython.display import Image, display
+        from IPython.display import display
 
-        picture = Image(png_of(self.figure(maps)), alt=self.title or "feature maps")
         cell = shell.parent_header.get("msg_id")
-        if self._place[1] is not None and self._place[0] == cell:
-            self._place[1].update(picture)
-        else:
-            self._place = (cell, display(picture, display_id=True))
+        self._cell, self._calls = cell, self._calls + 1 if cell == self._cell else 1
+        figure, is_extra = self.figure(maps), self._calls > MOST_PICTURES
+        if is_extra:
+            note = f"Call {self._calls}, in place of call {MOST_PICTURES}"
+            figure.text(0, 0, note, fontsize=9, va="bottom", color="#b91c1c")
+        alt = self.title or "feature maps"
+        display(
+            {"image/png": b64encode(png_of(figure)).decode(), "text/plain": f"<{alt}>"},
+            raw=True,
+            metadata={"image/png": {"alt": alt}},
+            display_id=f"{cell} {id(self)} {min(self._calls, MOST_PICTURES)}",
+            update=is_extra,
+        )
 
     def extra_repr(self) -> str:
         return repr(self.title) if self.title else ""

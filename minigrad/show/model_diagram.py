@@ -14,6 +14,8 @@ from minigrad.shapes import ShapeError
 from minigrad.show.diagram import Box, Diagram
 from minigrad.show.graph_diagram import drawable
 
+CELL_WIDTH = 780  # pixels, on a screen 1280 wide with the file browser open
+
 
 def model_diagram(model: Module, example: Any, depth: int) -> Diagram:
     """Draw the calls `depth` levels inside a model. Weights and constants are left out."""
@@ -27,7 +29,7 @@ def model_diagram(model: Module, example: Any, depth: int) -> Diagram:
         lines, style = caption(part, names.get(getattr(part, "module", model), ""))
         boxes.append(Box([*lines, *shape_lines(outputs)], list(dict.fromkeys(sources)), style))
         owners.update(dict.fromkeys(outputs, boxes[-1]))
-    return Diagram(boxes)
+    return Diagram(boxes, wrap=CELL_WIDTH)
 
 
 def trace_for_drawing(model: Module, example: Any) -> Graph:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from minigrad.graph import Array
+from minigrad.show.tiles import pale_limit
 
 
 def draw_numbers(axes: Axes, values: Array, title: str, fontsize: float = 10) -> None:
@@ -19,11 +20,6 @@ def draw_numbers(axes: Axes, values: Array, title: str, fontsize: float = 10) ->
         axes.text(column, row, short(value), ha="center", va="center", fontsize=fontsize)
     axes.set(xticks=[], yticks=[], xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
     axes.set_title(title, fontsize=10)
-
-
-def pale_limit(values: Array) -> float:
-    """Return the end of a colour scale on which every value is pale enough to write on."""
-    return 2 * float(np.abs(values[np.isfinite(values)]).max(initial=0)) or 1
 
 
 def short(value: float) -> str:

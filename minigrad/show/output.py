@@ -17,6 +17,20 @@ def notebook_shell() -> Any:
     return shell if hasattr(shell, "kernel") else None
 
 
+def hide_as_result(value: object) -> None:
+    """Keep the running cell from printing `value` if that turns out to be its last expression."""
+    if shell := notebook_shell():
+        printers = shell.display_formatter.ipython_display_formatter.singleton_printers
+        if id(value) not in printers:
+            printers[id(value)] = lambda _: None
+
+            def forget(*_: object) -> None:
+                del printers[id(value)]
+                shell.events.unregister("post_execute", forget)
+
+            shell.events.register("post_execute", forget)
+
+
 def png_of(figure: Figure, dpi: float = 100) -> bytes:
     """Render a figure as a PNG, on white so that it reads in a dark theme too."""
     buffer = io.BytesIO()

@@ -1,9 +1,10 @@
-"""A surface to paint on, which remembers what is where. Pillow can keep up with a pointer."""
+"""A picture to paint on, with hit testing. Pillow can keep up with a pointer."""
 
 from __future__ import annotations
 
 import functools
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from minigrad.graph import Array
-from minigrad.show.tiles import Scale
+from minigrad.show.tiles import Scale, pale_limit
 
 INK, FAINT, PALE, BLUE, ORANGE = "#1f2430", "#667085", "#e4e7ec", "#0072b2", "#f57c00"
 
@@ -113,6 +114,16 @@ class Surface:
             value = scale.low + share * (scale.high - scale.low)
             self.write(left + 220 * share, top + 12, f"{value:.3g}", FAINT, 10, align=share)
         self.write(left + 230, top - 2, label, FAINT, 11, room=240)
+
+    def table(self, box: Box, values: Array, spell: Callable[[float], str], size: int) -> None:
+        """Fill a box with a small array, as shaded cells that each hold their number."""
+        limit = pale_limit(values)
+        self.place(box, Scale(-limit, limit, "RdBu_r").paint(np.where(values > -np.inf, values, 0)))
+        for (row, column), value in np.ndenumerate(values):
+            left, top, width, height = box.part(values.shape, [row], [column])
+            self.outline(Box(left + 1, top + 1, width - 1, height - 1), "#cccccc", 1)
+            middle = left + width / 2 + 1, top + height / 2 - 0.6 * size
+            self.write(*middle, spell(value), size=size, align=0.5)
 
     def mark(self, box: Box, kind: str, which: Any, shape: tuple[int, ...] = (1, 1)) -> None:
         """Note that a box shows something, with `shape` pixels of its own."""

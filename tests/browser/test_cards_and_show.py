@@ -9,18 +9,29 @@ def node_sub(self, other):
 MARKUP = """@course.exercise("accuracy")
 def accuracy(scores, labels):
     return "<h1 id=planted>large</h1>" """
-LOOP = """show = mg.Show("steps")
-for step in range(4):
-    show(np.random.default_rng(step).normal(size=(2, 6, 8, 8)))"""
+LOOP = """show, maps = mg.Show("steps"), np.ones((1, 2, 8, 8))
+for step in range(23):
+    print("step", step)
+    show(step * maps)"""
 
 
 @pytest.mark.parametrize("dark", [False, True])
-def test_cards_draw_graphs_and_keep_text_as_text_and_show_keeps_one_picture(lab, dark, tmp_path):
-    notebook = lab(SETUP, SWAPPED, MARKUP, LOOP, "course.progress()", dark=dark)
+def test_cards_draw_graphs_and_keep_text_as_text(lab, dark, tmp_path):
+    notebook = lab(SETUP, SWAPPED, MARKUP, "course.progress()", dark=dark)
     card = notebook.output(1).locator(".minigrad-card")
     assert "the sides are swapped" in card.inner_text()
     assert card.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)") == [True]
     assert "<h1 id=planted>" in notebook.text(2)
     assert not notebook.page.locator("#planted").count()
-    assert notebook.output(3).locator("img").count() == 1
     notebook.page.screenshot(path=tmp_path / "page.png")
+
+
+def test_show_puts_each_picture_under_its_caption_and_prints_no_array(lab):
+    notebook = lab(SETUP, LOOP, "show(maps)", "maps")
+    assert "array(" in notebook.text(3)
+    outputs = notebook.output(1).locator(".jp-OutputArea-output")
+    shown = outputs.evaluate_all("all => all.map(e => e.querySelector('img')?.alt ?? e.innerText)")
+    assert [text.strip() for text in shown[:4]] == ["step 0", "steps", "step 1", "steps"]
+    assert shown.count("steps") == 20
+    assert notebook.output(2).locator("img").count() == 1
+    assert "array(" not in notebook.output(2).inner_text()

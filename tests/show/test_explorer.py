@@ -8,16 +8,7 @@ import minigrad as mg
 from minigrad import nn, rng
 from minigrad.data.sample_photos import FOLDER
 from minigrad.show import explorer
-from minigrad.show.explorer.view import MODES
-
-IMAGES = np.random.default_rng(0).random((5, 3, 12, 12), np.float32)
-
-
-def small():
-    return nn.Sequential(
-        nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2),
-        nn.Flatten(), nn.Dropout(), nn.Linear(100, 3),
-    )  # fmt: skip
+from tests.show.models import IMAGES, small
 
 
 class Residual(nn.Module):
@@ -98,7 +89,7 @@ def test_looking_changes_nothing_and_nothing_piles_up():
     widget.view.switch(True)
     widget.view.toggle_cover(3, 3)
     for layer in ("1", "3", "6"):
-        for mode in MODES:
+        for mode in widget.view.modes():
             widget.change(layer=layer, mode=mode)
             assert widget.surface.image.size == size
     assert len(ipywidgets.widgets.widget._instances) == alive
@@ -115,19 +106,9 @@ def test_drawing_saving_and_a_file_that_is_no_picture(tmp_path, monkeypatch):
     assert not widget.view.picture.any()
     widget.on_file("notes.jpg", b"words")
     assert "not a picture" in widget.status.value
-    widget.on_save()
-    widget.on_save()
+    widget.on_save(".png")
+    widget.on_save(".png")
     assert len(list(tmp_path.glob("explorer-*.png"))) == 2
-
-
-@pytest.mark.parametrize(
-    "shape, value",
-    [((1, 1, 5, 5), 1), ((2, 512, 7, 7), -1), ((1, 2, 4, 4), 0), ((1, 2, 4, 4), np.nan)],
-)
-def test_show_draws_awkward_maps(shape, value):
-    picture = mg.Show().figure(np.full(shape, value)).axes[0].images[0].get_array()
-    assert min(picture.shape[:2]) >= 24
-    assert (tuple(picture[0, 0]) == (255, 0, 255)) == np.isnan(value)
 
 
 def test_running_a_cell_again_releases_its_widgets(monkeypatch):
@@ -152,9 +133,11 @@ def test_other_layouts_get_the_models_own_scores_in_every_mode(first, images):
     with pytest.raises(ValueError, match="first input"):
         mg.explore(model, images)
     scores, widget = model(images), mg.explore(model, images, sample=2, layer="2")
-    for mode in MODES:
+    for mode in widget.view.modes():
         widget.change(mode=mode)
-    np.testing.assert_allclose(widget.view.probe.scores, scores[2], rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(
+        widget.view.probe.prediction.logits.ravel(), scores[2], rtol=1e-4, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("mean, std", [(0.5, 0.5), ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))])
@@ -186,7 +169,9 @@ def test_the_view_catches_up_with_new_weights():
     view.peaks()
     model.load_state_dict(small().state_dict())
     view.change(mode="top images")
-    np.testing.assert_allclose(view.untouched.scores, mg.predict(model, IMAGES)[0], atol=1e-5)
+    np.testing.assert_allclose(
+        view.untouched.prediction.logits.ravel(), mg.predict(model, IMAGES)[0], atol=1e-5
+    )
     np.testing.assert_allclose(view.peaks(), model[0](IMAGES)[:, 0].max(axis=(1, 2)), atol=1e-5)
 
 

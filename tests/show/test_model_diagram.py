@@ -1,5 +1,7 @@
 """Drawing a model with its blocks collapsed."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 
@@ -27,3 +29,11 @@ def test_a_model_that_reads_shapes_asks_for_an_example():
     with pytest.raises(mg.ShapeError, match="Give an example"):
         mg.draw(model)
     assert headings(mg.draw(model, [[1, 2]], depth=2)).count("TransformerBlock") == 2
+
+
+def test_a_long_model_goes_on_in_further_rows():
+    diagram = mg.draw(mg.models.lenet(), np.ones((2, 1, 28, 28)))
+    picture = ElementTree.fromstring(diagram.svg)
+    assert int(picture.get("width")) <= 800
+    texts = [text.text for text in picture.iterfind(".//{*}text")]
+    assert texts == [line for box in diagram.boxes for line in box.lines]

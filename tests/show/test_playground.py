@@ -3,10 +3,10 @@ import threading
 import ipywidgets.widgets.widget
 import numpy as np
 import pytest
-from minigrad.optim.rules import descend
 
 from minigrad import rng
 from minigrad.data.points import SHAPES
+from minigrad.optim.sgd import descend
 from minigrad.replaceable import SLOTS
 from minigrad.show.widgets import decision_boundary, playground
 from minigrad.show.widgets.playground import EPOCHS_PER_TICK, Experiment, Playground

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from minigrad.nn import Module
 from minigrad.show.explorer.functions import (
     activations,
+    attention,
     figure,
     filters,
     grad_cam,
+    integrated_gradients,
     layer_gradients,
     layer_shapes,
     occlusion,
+    optimized_input,
     probabilities,
     receptive_field,
     saliency,
+    save_html,
     top_images,
     working,
 )
@@ -27,14 +30,14 @@ if TYPE_CHECKING:
     from minigrad.show.widgets.explorer import Explorer
 
 __all__ = [
-    "View", "activations", "explore", "figure", "filters", "grad_cam", "layer_gradients",
-    "layer_shapes", "occlusion", "probabilities", "receptive_field", "saliency", "top_images",
-    "working",
+    "View", "activations", "attention", "explore", "figure", "filters", "grad_cam",
+    "integrated_gradients", "layer_gradients", "layer_shapes", "occlusion", "optimized_input",
+    "probabilities", "receptive_field", "saliency", "save_html", "top_images", "working",
 ]  # fmt: skip
 
 
 def explore(
-    model: Module,
+    model: Any,
     images: Any,
     classes: Sequence[object] | None = None,
     preprocess: Preprocess | None = None,
@@ -43,8 +46,8 @@ def explore(
 ) -> Explorer:
     """Return a widget that shows what `model` makes of `images`, layer by layer.
 
-    `images` is a batch as the model takes it. `classes` names the outputs, if `model.classes`
-    doesn't. `settings` choose the first view, as in `View.change`.
+    `model` is minigrad's or PyTorch's, and `images` a batch as it takes them. `classes` names the
+    outputs, if the model doesn't. `settings` choose the first view, as in `View.change`.
 
     An upload or a drawing is given the size, channels and range of `images`. If they are
     `(photos - mean) / std`, for photos from 0 to 1, pass `standardized_by=(mean, std)`. For

@@ -13,7 +13,8 @@ from minigrad.ops.pooling import MaxPool2d, Pooling
 from minigrad.ops.products import Matmul
 from minigrad.ops.reshaping import Reshaping
 from minigrad.show.explorer.fields import Unit, require_unit
-from minigrad.show.explorer.layers import Layer, as_maps
+from minigrad.show.explorer.layers import Layer
+from minigrad.show.explorer.layouts import Layout
 from minigrad.show.explorer.probe import Probe
 
 
@@ -33,7 +34,7 @@ def chain_behind(probe: Probe, node: Node) -> list[Node]:
     """Follow a value back through ops that change each element alone, such as a bias or a ReLU."""
     chain = [node]
     while isinstance(chain[0].op, Elementwise):
-        source, *others = probe.varying.intersection(chain[0].inputs)
+        source, *others = probe.layouts.keys() & chain[0].inputs
         if others or probe.values[source].shape != probe.values[node].shape:
             break
         chain.insert(0, source)
@@ -48,15 +49,17 @@ def filters_of(probe: Probe, layer: Layer) -> Array | None:
     maker = chain_behind(probe, layer.node)[0]
     if isinstance(maker.op, Conv2d):
         return probe.values[maker.inputs[1]]
-    if not isinstance(maker.op, Matmul) or maker.inputs[1] in probe.varying:
+    if not isinstance(maker.op, Matmul) or maker.inputs[1] in probe.layouts:
         return None
     source, weights = maker.inputs[0], probe.values[maker.inputs[1]]
-    if probe.values[source].ndim != 2 or weights.ndim != 2 or maker.op.transpose_a:
+    rank = probe.values[source].ndim
+    if layer.layout.channel_axis != rank - 1 or weights.ndim != 2 or maker.op.transpose_a:
         return None
-    while isinstance(source.op, Reshaping):
-        source = source.inputs[0]
     rows = weights if maker.op.transpose_b else weights.T
-    return rows.reshape(len(rows), *as_maps(probe.values[source]).shape[1:])
+    while rank == 2 and isinstance(source.op, Reshaping):
+        source = source.inputs[0]
+    shape = Layout().maps(probe.values[source]).shape[1:] if rank == 2 else (-1, 1, 1)
+    return rows.reshape(len(rows), *shape)
 
 
 def working_of(probe: Probe, layer: Layer, unit: Unit) -> Working:
@@ -65,9 +68,11 @@ def working_of(probe: Probe, layer: Layer, unit: Unit) -> Working:
 
     def at(node: Node) -> float:
         whole = np.broadcast_to(probe.values[node], probe.values[layer.node].shape)
-        return float(as_maps(whole)[0][unit])
+        return float(layer.layout.maps(whole)[0][unit])
 
-    chain, kinds = chain_behind(probe, layer.node), {e.node: e.kind for e in probe.layers}
+    chain = chain_behind(probe, layer.node)
+    kinds = {e.node.inputs[1] if e.node in probe.gates else e.node: e.kind for e in probe.layers}
+    kinds |= {n: "switched off" for n in chain if n in probe.gates and not at(n.inputs[0])}
     maker, filters = chain[0], filters_of(probe, layer)
     window, weights, first = None, None, kinds.get(maker, maker.name)
     if filters is not None:
@@ -77,7 +82,8 @@ def working_of(probe: Probe, layer: Layer, unit: Unit) -> Working:
             channels = slice(group * len(weights), (group + 1) * len(weights))
             window = window_at(probe, maker, channels, weights.shape[1:], unit, 0)
         else:
-            window = probe.values[maker.inputs[0]][0].reshape(weights.shape)
+            inputs = layer.layout.maps(probe.values[maker.inputs[0]])
+            window = inputs[0, :, unit[1], unit[2]].reshape(weights.shape)
     elif isinstance(maker.op, Pooling):
         first, fill = ("largest", -np.inf) if isinstance(maker.op, MaxPool2d) else ("mean", 0)
         window = window_at(probe, maker, slice(unit[0], unit[0] + 1), maker.op.kernel, unit, fill)

@@ -1,4 +1,4 @@
-"""Three answers to one question: which part of the picture made the model say that?"""
+"""Four answers to one question: which part of the picture made the model say that?"""
 
 from __future__ import annotations
 
@@ -53,3 +53,18 @@ def class_activation(maps: Array, grads: Array) -> Array:
     """
     weights = grads.mean(axis=(1, 2), keepdims=True)
     return np.maximum((weights * maps).sum(axis=0), 0)
+
+
+def integrate_gradients(
+    slope: Callable[[Array], Array], image: Array, baseline: Array, steps: int
+) -> Array:
+    """Share out the rise of a score, from `baseline` to `image`, among the image's elements.
+
+    `slope` gives the score's gradient at any image. An element's part is how far it moves, times
+    the mean of its gradient along the straight path. Gauss-Legendre quadrature takes that mean.
+    """
+    points, weights = np.polynomial.legendre.leggauss(steps)  # for a path from -1 to 1
+    mean = np.zeros(image.shape)
+    for point, weight in zip(points, weights, strict=True):
+        mean += weight / 2 * slope(baseline + (point + 1) / 2 * (image - baseline))
+    return ((image - baseline) * mean).astype(image.dtype)

@@ -20,8 +20,10 @@ from minigrad.ops.convolution import Conv2d
 from minigrad.ops.pooling import Averager, Pooling
 from minigrad.ops.products import Lift, Matmul
 from minigrad.ops.reductions import Reduction
+from minigrad.ops.reshaping import Reshaping
 from minigrad.replaceable import Slot, replaceable
-from minigrad.show.explorer.layers import Layer, as_maps, require_index
+from minigrad.show.explorer.layers import Layer, require_index
+from minigrad.show.explorer.layouts import is_weight
 from minigrad.show.explorer.probe import Probe
 
 Unit = tuple[int, int, int]  # a channel, a row and a column
@@ -51,12 +53,12 @@ def require_unit(maps: Array, unit: Unit) -> Unit:
 def field_of(probe: Probe, layer: Layer, unit: Unit) -> Array:
     """Return booleans of shape (H, W), which are true at the input's pixels that reach `unit`."""
     marks = {layer.node: np.zeros(probe.values[layer.node].shape, bool)}
-    as_maps(marks[layer.node])[0][require_unit(probe.maps(layer), unit)] = True
+    layer.layout.maps(marks[layer.node])[0][require_unit(probe.maps(layer), unit)] = True
     for node in reversed(probe.flow[1:]):
         if node in marks:
             marked = marks.pop(node)
             for position, source in enumerate(node.inputs):
-                if source in probe.varying and position not in node.op.shape_only:
+                if source in probe.layouts and position not in node.op.shape_only:
                     reached = pass_back(probe, node, marked, position)
                     marks[source] = marks[source] | reached if source in marks else reached
     nothing = np.zeros(probe.values[probe.input].shape, bool)
@@ -76,11 +78,27 @@ def pass_back(probe: Probe, node: Node, marked: Any, position: int) -> Array:
         marked = marked.any(tuple(a for a, size in enumerate(shape) if size == 1), keepdims=True)
     elif isinstance(op, AlongAxis):
         marked = marked.any(axis=op.axis, keepdims=True)
+    elif isinstance(op, Reshaping):
+        marked = marked.reshape(shape)
+    elif isinstance(op, Matmul) and is_dense(probe, node):
+        is_swapped = op.transpose_b if position else op.transpose_a
+        marked = marked.any(axis=-2 if position else -1, keepdims=True)
+        marked = marked.swapaxes(-1, -2) if is_swapped else marked
     elif op.keeps_integers or isinstance(op, Reduction | Matmul | Lift):
         marked = by_gradient_rule(probe, node, marked, position)
     else:  # of an unknown op, assume that it reads everything
         marked = np.asarray(marked.any())
     return np.broadcast_to(marked, shape)
+
+
+def is_dense(probe: Probe, node: Node) -> bool:
+    """Tell whether a product reads whole rows and columns, of equally many matrices or a weight."""
+    left, right = (probe.values[source].shape for source in node.inputs)
+    if not all(source in probe.layouts or is_weight(source) for source in node.inputs):
+        return False
+    is_paired = left[:-2] == right[:-2] or node.inputs[1] not in probe.layouts
+    is_averaging = any(isinstance(source.op, Averager) for source in node.inputs)
+    return len(left) >= len(right) >= 2 and is_paired and not is_averaging
 
 
 def under_windows(marked: Array, size: Any, kernel: Any, sliding: Any) -> Array:
@@ -109,8 +127,11 @@ def by_gradient_rule(probe: Probe, node: Node, marked: Array, position: int) -> 
 
     def stand_in(place: int, source: Node) -> Node:
         value = probe.values[source]
-        is_wiring = place in node.op.discrete or isinstance(source.op, Averager)
-        return constant(value if is_wiring else np.ones(value.shape, np.float32))
+        is_fixed = source not in probe.layouts and not is_weight(source)
+        is_wiring = isinstance(source.op, Averager) or is_fixed
+        if place in node.op.discrete:
+            return constant(value)
+        return constant(np.abs(value) if is_wiring else np.ones(value.shape, np.float32))
 
     copy = Node(node.op, [stand_in(*each) for each in enumerate(node.inputs)])
     shares = dict(contributions(copy, constant(marked.astype(np.float32))))

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from minigrad.graph import Array, Node, is_library
+from minigrad.nn import Module
 from minigrad.nn.tracing import Scope
+from minigrad.ops.products import Matmul
+from minigrad.ops.reductions import Reduction
+from minigrad.show.explorer.layouts import Layout
+
+ARITHMETIC = {"add", "subtract", "multiply", "divide", "power", "fixed_power", "sqrt", "where"}
+MOST_IN_A_BLOCK = 16
 
 
 class Layer(NamedTuple):
@@ -16,31 +24,56 @@ class Layer(NamedTuple):
     name: str
     kind: str
     node: Node
+    layout: Layout
+
+    @property
+    def is_attention(self) -> bool:
+        """Whether this is how much each token reads from each of the others."""
+        return self.layout.query is not None
 
 
-def find_layers(flow: Sequence[Node]) -> list[Layer]:
-    """Pick the layers among the nodes computed from the input, which come in topological order.
+def find_layers(
+    model: Module, layouts: Mapping[Node, Layout], values: Mapping[Node, Array]
+) -> list[Layer]:
+    """Pick the layers among the nodes of `layouts`, which come in topological order.
 
     One of the library's layers counts once, by its result. In any other module each op counts,
-    so that a `mg.relu` or the addition of a shortcut can be seen too.
+    so that a `mg.relu` or the addition of a shortcut can be seen too, but for minor steps.
     """
+    pictures, *flow = layouts
+    paths = {module: path for path, module in model.named_modules()}
     results = {scope: node for node in flow for scope in enclosing(node.scope)}
     parents = {scope.parent for scope in results}
+    handed_on = {s for node in flow for s in node.inputs if s.scope is not node.scope} | {flow[-1]}
     layers, seen = [], Counter[str]()
     for node in flow:
-        if node.scope is None:
+        if node.scope is None or values[node].shape[:1] != values[pictures].shape[:1]:
             continue
-        path, module = node.scope.path, type(node.scope.module)
+        path, module = paths.get(node.scope.module, ""), type(node.scope.module)
         is_whole = node.scope not in parents and results[node.scope] is node
-        if is_whole and (path or is_library(module.__module__)):
+        is_open = node.scope in parents or not is_library(module.__module__)
+        if layouts[node].query is not None:
+            name, kind = path if is_whole else f"{path}.{node.name}", "attention"
+        elif is_whole and (path or not is_open):
             name, kind = path or module.__name__, module.__name__
-        elif node.scope in parents or not is_library(module.__module__):
-            name, kind = f"{path}.{node.name}".lstrip("."), node.name
+        elif is_open and (node in handed_on or not is_minor(node, layouts, values)):
+            name, kind = f"{path}.{node.name}", node.name
         else:
             continue
         seen[name] += 1
-        layers.append(Layer(name if seen[name] == 1 else f"{name}#{seen[name]}", kind, node))
+        name += f"#{seen[name]}" if seen[name] > 1 else ""
+        layers.append(Layer(name.lstrip("."), kind, node, layouts[node]))
     return layers
+
+
+def is_minor(node: Node, varying: Mapping[Node, Layout], values: Mapping[Node, Array]) -> bool:
+    """Tell whether an op only moves or rescales a value, or is a step inside attention."""
+    sources = {source for source in node.inputs if source in varying}
+    if node.name in ARITHMETIC:
+        return sum(values[source].shape == values[node].shape for source in sources) < 2
+    if isinstance(node.op, Matmul):
+        return all(source in varying for source in node.inputs)
+    return values[node].ndim > 2 and (node.op.keeps_integers or isinstance(node.op, Reduction))
 
 
 def enclosing(scope: Scope | None) -> Iterator[Scope]:
@@ -50,13 +83,12 @@ def enclosing(scope: Scope | None) -> Iterator[Scope]:
         scope = scope.parent
 
 
-def look_up(layers: Sequence[Layer], wanted: Any) -> Layer:
+def look_up(layers: Sequence[Layer], model: Module, wanted: Any) -> Layer:
     """Find a layer by its name or its module. A block stands for the last layer inside it."""
     for layer in layers:
-        if layer is wanted or layer.name == str(wanted):
+        if layer.name == str(wanted):
             return layer
-    *_, outermost = enclosing(layers[-1].node.scope)
-    block = dict(outermost.module.named_modules()).get(str(wanted), wanted)
+    block = dict(model.named_modules()).get(str(wanted), wanted)
     for layer in reversed(layers):
         if any(scope.module is block for scope in enclosing(layer.node.scope)):
             return layer
@@ -64,11 +96,24 @@ def look_up(layers: Sequence[Layer], wanted: Any) -> Layer:
     raise ValueError(f"The model has no layer {wanted!r:.60}. Its layers are: {names}.")
 
 
-def as_maps(values: Array) -> Array:
-    """View a layer's values as (N, C, H, W). Each unit of a flat layer is a map of one pixel."""
-    if values.ndim <= 2:
-        return values.reshape(len(values), -1, 1, 1)
-    return values.reshape(len(values), -1, *values.shape[-2:])
+def into_blocks(layers: list[Layer], depth: int = 0) -> list[list[Layer]]:
+    """Cut a list of layers into runs that are short enough to show, where their modules end."""
+
+    def child(layer: Layer) -> str | None:
+        *modules, _ = layer.name.split(".")
+        return modules[depth] if depth < len(modules) else None
+
+    runs = [(name, list(run)) for name, run in itertools.groupby(layers, child)]
+    is_stage = depth > 0 and all(name and len(run) > 3 for name, run in runs)
+    if len(layers) <= MOST_IN_A_BLOCK and not is_stage:
+        return [layers]
+    blocks = []
+    for name, run in runs:
+        starts = range(0, len(run), MOST_IN_A_BLOCK)
+        blocks += (
+            into_blocks(run, depth + 1) if name else [run[n:][:MOST_IN_A_BLOCK] for n in starts]
+        )
+    return blocks
 
 
 def require_index(index: Any, count: int, noun: str) -> int:

@@ -2,167 +2,113 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from PIL import Image
 
-from minigrad.graph import Array
-from minigrad.show.explorer.arithmetic import Working, working_of
+from minigrad.show.explorer.channel_panel import paint_channel
 from minigrad.show.explorer.fields import field_of
-from minigrad.show.explorer.panels import MIDDLE, dimensions, paint_middle, shown_maps
+from minigrad.show.explorer.layer_strip import paint_strip
+from minigrad.show.explorer.panels import CLASS_COLOURS, output_picture, paint_middle
 from minigrad.show.explorer.ranking import strongest
-from minigrad.show.explorer.view import View
-from minigrad.show.surface import BLUE, FAINT, INK, ORANGE, PALE, Box, Surface
-from minigrad.show.tiles import Scale, mosaic
+from minigrad.show.explorer.view import View, percent
+from minigrad.show.surface import BLUE, FAINT, ORANGE, PALE, Box, Surface
 
-WIDTH, MARGIN, SIDE, BODY = 1000, 12, 224, 506
-LABELLED, IN_A_ROW = 16, 36  # up to LABELLED layers have room for their names
+# With the controls, this fits in a notebook on a screen of 1280 by 720.
+WIDTH, HEIGHT = 1000, 504
+STRIP = Box(8, 4, 984, 96)
+INPUT = Box(8, 128, 196, 196)
+PREDICTIONS = Box(8, 364, 196, 140)
+MIDDLE = Box(222, 106, 470, 398)
+CHANNEL = Box(712, 106, 280, 398)
 
 
 def paint(view: View) -> Surface:
-    """Paint a view. The size depends on the model alone, so the page never jumps."""
-    count = len(view.probe.layers)
-    top = 114 if count <= LABELLED else 20 + 42 * math.ceil(count / IN_A_ROW)
-    surface = Surface(WIDTH, top + BODY)
-    paint_layers(surface, view)
-    surface.fill(Box(MARGIN, top - 8, WIDTH - 2 * MARGIN, 1), PALE)
-    paint_input(surface, view, top)
-    paint_predictions(surface, view, top + 300)
-    paint_middle(surface, view, Box((WIDTH - MIDDLE) // 2, top, MIDDLE, BODY))
-    paint_channel(surface, view, WIDTH - MARGIN - SIDE, top)
+    """Paint a view."""
+    surface = Surface(WIDTH, HEIGHT)
+    paint_strip(surface, view, STRIP)
+    paint_input(surface, view)
+    paint_predictions(surface, view)
+    paint_middle(surface, view, MIDDLE)
+    paint_channel(surface, view, CHANNEL)
     return surface
 
 
-def paint_layers(surface: Surface, view: View) -> None:
-    """Show every layer in small, with its shape."""
-    layers, last_shape = view.probe.layers, ""
-    is_labelled = len(layers) <= LABELLED
-    pitch = min((WIDTH - 2 * MARGIN) // min(len(layers), IN_A_ROW), 110)
-    side, free = min(pitch - 4, 56 if is_labelled else 24), (0, 0)
-    for number, layer in enumerate(layers):
-        row, column = divmod(number, IN_A_ROW)
-        left = MARGIN + column * pitch + (pitch - side) // 2
-        box = Box(left, 36 if is_labelled else 22 + 42 * row, side, side)
-        shape = dimensions(view.probe.shape(layer))
-        if layer.name not in view.thumbnails:
-            view.thumbnails[layer.name] = thumbnail(view.probe.maps(layer), side, is_labelled)
-        surface.place(box, view.thumbnails[layer.name])
-        surface.mark(box, "layer", layer.name)
-        is_chosen = layer.name == view.layer
-        surface.outline(box, *((ORANGE, 2) if is_chosen else (PALE, 1)))
-        if is_labelled:
-            for top, text, colour in [
-                (6, layer.name, FAINT),
-                (19, layer.kind, INK),
-                (94, shape, FAINT),
-            ]:
-                surface.write(left + side / 2, top, text, colour, 10, room=pitch, align=0.5)
-        elif (shape != last_shape or not column) and (row, left) >= free:
-            surface.write(left, box.top - 14, shape, FAINT, 9)
-            last_shape, free = shape, (row, left + 6 * len(shape) + 4)
-
-
-def thumbnail(maps: Array, side: int, has_room: bool) -> Image.Image:
-    """Sum a layer up in about `side` pixels: its first channels, or else its mean activity."""
-    if maps[0].size > 1:
-        skip = max(min(maps.shape[1:]) // side, 1)
-        maps = maps[:, ::skip, ::skip]
-        maps = maps[:4] if has_room else np.abs(maps).mean(axis=0, keepdims=True)
-    return Image.fromarray(mosaic(Scale.of(maps).paint(maps[:1024])))
-
-
-def paint_input(surface: Surface, view: View, top: int) -> None:
-    """Show the picture, faded outside the receptive field of the pixel in hand."""
-    field = field_of(view.probe, view.probe.layer(view.layer), view.unit())
-    picture = view.samples.visible(view.picture)
-    faded = Image.blend(picture, Image.new("RGB", picture.size, "#98a2b3"), 0.35)
-    box = Box(MARGIN, top + 24, SIDE, SIDE).fitting(*field.shape)
-    title = "Your picture" if view.sample is None else f"Sample {view.sample}"
-    surface.write(MARGIN, top, title, size=13, bold=True)
-    surface.place(box, Image.composite(picture, faded, Image.fromarray(field)))
-    surface.mark(box, "input", None, field.shape)
+def paint_input(surface: Surface, view: View) -> None:
+    """Show the picture and its covers, with a pixel's receptive field or the patch that attends."""
+    size = view.picture.shape[1:]
+    box, title = INPUT.fitting(*size), f"Sample {view.sample}"
+    surface.write(
+        INPUT.left, MIDDLE.top, "Your picture" if view.sample is None else title, size=13, bold=True
+    )
+    painter = paint_query if view.is_attention() else paint_field
+    for line, text in enumerate(painter(surface, view, box)):
+        surface.write(INPUT.left, INPUT.top + INPUT.height + 4 + 14 * line, text, FAINT, 11)
     for cover in view.covers:
         down, across = view.cover_around(*cover)
-        hidden = range(field.shape[0])[down], range(field.shape[1])[across]
-        surface.outline(box.part(field.shape, *hidden), BLUE, 1)
+        surface.outline(box.part(size, range(size[0])[down], range(size[1])[across]), BLUE, 1)
+
+
+def paint_query(surface: Surface, view: View, box: Box) -> list[str]:
+    """Show the picture as patches to point at, and return its caption."""
+    layer, grid = view.chosen_layer(), view.maps().shape[1:]
+    surface.place(box, view.samples.visible(view.picture))
+    surface.mark(box, "patch", None, grid)
+    assert layer.layout.query is not None
+    row, column = divmod(layer.layout.query - view.probe.shape(layer)[-1], grid[1])
+    if (row := row + grid[0]) < 0:
+        return ["Attention from the class token", "Point at a patch to see its own"]
+    surface.outline(box.part(grid, [row], [column]))
+    return [f"Attention from patch ({row}, {column})", "Click to keep it, or to let it go"]
+
+
+def paint_field(surface: Surface, view: View, box: Box) -> list[str]:
+    """Show the picture with the receptive field of the pixel in hand, and return its caption."""
+    probe, unit, picture = view.probe, view.unit(), view.samples.visible(view.picture)
+    field = probe.cached(
+        "field", (view.layer, unit), lambda: field_of(probe, view.chosen_layer(), unit)
+    )
+    if view.pointed or view.pixel:
+        faded = Image.blend(picture, Image.new("RGB", picture.size, "#98a2b3"), 0.45)
+        picture = Image.composite(picture, faded, Image.fromarray(field))
+    surface.place(box, picture)
+    surface.mark(box, "input", None, field.shape)
     rows, columns = np.flatnonzero(field.any(axis=1)), np.flatnonzero(field.any(axis=0))
-    caption = "This pixel sees only padding"
+    caption = "This pixel sees none of the picture"
     if field.any():
         surface.outline(box.part(field.shape, rows, columns))
         caption = f"Receptive field: {np.ptp(rows) + 1} × {np.ptp(columns) + 1} pixels"
-    surface.write(MARGIN, top + SIDE + 30, caption, size=11)
-    surface.write(MARGIN, top + SIDE + 46, "Click to cover or uncover a part", FAINT, 11)
+    return [caption, "Click to cover or uncover a part"]
 
 
-def paint_predictions(surface: Surface, view: View, top: int) -> None:
-    """Show the likeliest classes as bars, with a tick where each stood before any change."""
-    now, before = view.probe.probabilities(), view.untouched.probabilities()
+def paint_predictions(surface: Surface, view: View) -> None:
+    """Show the likeliest classes and the chosen one, with a tick where each stood untouched."""
+    prediction, (left, top, width, _) = view.probe.prediction, PREDICTIONS
+    title = {"classes": "Predictions", "map": "Predicted map", "features": "Output features"}
+    surface.write(left, top, title[prediction.kind], size=13, bold=True)
+    if prediction.kind != "classes":
+        side = 114 if prediction.kind == "features" else 84
+        box = Box(left, top + 22, side, side).fitting(*view.picture.shape[1:])
+        surface.place(box, output_picture(view))
+        surface.mark(box, "mode", "output")
+        left, width = left + side + 8, width - side - 8
+    if prediction.kind == "features":
+        for line, text in enumerate(["Their three", "principal", "components,", "as colours"]):
+            surface.write(left, top + 22 + 14 * line, text, FAINT, 11)
+        return
+    now, before = prediction.shares, view.untouched.prediction.shares
+    target, shown = prediction.target(view.target), strongest(now, 5).tolist()
     is_changed = view.probe is not view.untouched
-    surface.write(MARGIN, top, "Predictions", size=13, bold=True)
-    for place, index in enumerate(strongest(now, 5)):
-        y, share = top + 26 + 34 * place, f"{now[index]:.1%}"
-        is_target = index == view.probe.target(view.target)
-        share = f"{before[index]:.1%} → {share}" if is_changed else share
-        room = SIDE - 8 * len(share)
-        surface.write(MARGIN, y, view.classes[index], bold=bool(is_target), room=room)
-        surface.write(MARGIN + SIDE, y, share, FAINT, align=1)
-        surface.fill(Box(MARGIN, y + 17, SIDE, 7), PALE)
-        length, earlier = (round(SIDE * np.nan_to_num(p[index])) for p in (now, before))
-        surface.fill(Box(MARGIN, y + 17, length, 7), BLUE)
+    for place, index in enumerate(shown if target in shown else [*shown[:4], target]):
+        y, share = top + 20 + 24 * place, percent(now[index])
+        if is_changed and prediction.kind == "classes":
+            share = f"{percent(before[index])} → {share}"
+        room = width - 7 * len(share)
+        surface.write(left, y, view.classes[index], size=11, bold=index == target, room=room)
+        surface.write(left + width, y, share, FAINT, 11, align=1)
+        surface.fill(Box(left, y + 15, width, 5), PALE)
+        length, earlier = (round(width * np.nan_to_num(p[index])) for p in (now, before))
+        colour = CLASS_COLOURS[index % len(CLASS_COLOURS)] if prediction.kind == "map" else BLUE
+        surface.fill(Box(left, y + 15, length, 5), colour)
         if is_changed:
-            surface.fill(Box(MARGIN + earlier - 1, y + 15, 2, 11), ORANGE)
-        surface.mark(Box(MARGIN, y, SIDE, 30), "target", int(index))
-
-
-def paint_channel(surface: Surface, view: View, left: int, top: int) -> None:
-    """Show one channel enlarged, and how the pixel in hand was computed."""
-    channel, row, column = unit = view.unit()
-    maps = shown_maps(view)
-    title = f"Channel {channel}" + (", switched off" if view.is_off(channel) else "")
-    surface.write(left, top, title, size=13, bold=True)
-    box = Box(left, top + 24, SIDE, SIDE).fitting(*maps.shape[1:])
-    surface.place(box, Scale.of(maps if view.shared_scale else maps[channel]).paint(maps[channel]))
-    surface.outline(box, PALE, 1)
-    surface.mark(box, "map", channel, maps.shape[1:])
-    surface.outline(box.part(maps.shape[1:], [row], [column]))
-    noun = "gradient " if view.mode == "gradients" else ""
-    caption = f"Row {row}, column {column}: {noun}{maps[unit]:z.3g}"
-    surface.write(left, top + SIDE + 30, caption, size=11, room=SIDE + MARGIN)
-    working = working_of(view.probe, view.probe.layer(view.layer), unit)
-    y = paint_products(surface, working, left, top + SIDE + 54)
-    for label, value in working.steps[:1] + working.steps[1:][-3:]:
-        surface.write(left, y, label, room=SIDE - 60)
-        surface.write(left + SIDE, y, f"{value:.3g}", bold=True, align=1)
-        y += 17
-
-
-def paint_products(surface: Surface, working: Working, left: int, top: int) -> int:
-    """Show the window beside the weights, for the channels that add most. Return the next row."""
-    window, weights, _ = working
-    if window is None:
-        return top
-    side = 72 if len(window) == 1 else 38
-    parts = (window * (1 if weights is None else weights)).sum(axis=(1, 2))
-    chosen = strongest(np.abs(parts), 3)
-    columns = [("window", window, 0), ("weights", weights, side + 20)]
-    for title, values, offset in columns[: 1 + (weights is not None)]:
-        assert values is not None
-        surface.write(left + offset, top, title, FAINT, 10)
-        scale = Scale.of(values[chosen])
-        for place, channel in enumerate(chosen):
-            box = Box(left + offset, top + 15 + place * (side + 4), side, side)
-            surface.place(box, scale.paint(values[channel]))
-            surface.outline(box, PALE, 1)
-            if offset:
-                middle = box.top + side / 2 - 8
-                source = f"from {channel}" if len(window) > 1 else ""
-                surface.write(box.left - 10, middle, "×", align=0.5)
-                surface.write(box.left + side + 8, middle + 1, source, FAINT, 11)
-                surface.write(left + SIDE, middle, f"{parts[channel]:.3g}", align=1)
-    y = top + 18 + len(chosen) * (side + 4)
-    if len(parts) > len(chosen):
-        surface.write(left, y, f"from {len(parts) - len(chosen)} other channels", FAINT, 11)
-        surface.write(left + SIDE, y, f"{np.delete(parts, chosen).sum():.3g}", align=1)
-        y += 17
-    return y
+            surface.fill(Box(left + earlier - 1, y + 13, 2, 9), ORANGE)
+        surface.mark(Box(left, y, width, 24), "target", index)

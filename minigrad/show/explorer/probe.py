@@ -2,84 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import Any
+import copy
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad import ops
 from minigrad.autodiff import depending_on, gradients
 from minigrad.executor import Executor
-from minigrad.graph import Array, Node, Stored, Variable, toposort
-from minigrad.nn import Module
-from minigrad.nn.parameter import State
-from minigrad.nn.tracing import map_nodes
-from minigrad.ops.activations import AlongAxis, Sigmoid
-from minigrad.ops.effects import Identity, StopGradient, looking
-from minigrad.ops.reshaping import Reshaping
-from minigrad.show.explorer.attribution import class_activation, saliency_of
-from minigrad.show.explorer.layers import Layer, as_maps, find_layers, look_up, require_index
-from minigrad.show.explorer.samples import as_examples
-from minigrad.train.metrics import in_mode
+from minigrad.graph import Array, Node, Variable, toposort
+from minigrad.ops.effects import looking
+from minigrad.plan import prepare
+from minigrad.show.explorer.attribution import class_activation, integrate_gradients, saliency_of
+from minigrad.show.explorer.layers import Layer, find_layers, look_up, require_index
+from minigrad.show.explorer.layouts import find_layouts
+from minigrad.show.explorer.prediction import Prediction
+from minigrad.show.explorer.snapshot import Snapshot, rewired
 
 Off = Mapping[Any, Collection[int]]  # from a layer to those of its channels that are held at zero
+T = TypeVar("T")
 
 
 class Probe:
-    """Every value that a model computes, in evaluation mode, for pictures of shape (N, C, H, W).
+    """Every value that a model computes for pictures of shape (N, C, H, W).
 
-    `shape` is that of one example as the model takes it. The probe works on its own copy of the
-    graph and the weights, so neither it nor the model can disturb the other. Its methods
-    describe the first picture.
+    `flow` lists the nodes that depend on the pictures. The methods describe the first picture.
     """
 
-    def __init__(
-        self, model: Module, pictures: Array, shape: tuple[int, ...], off: Off | None = None
-    ) -> None:
-        self.input = Variable("pictures", pictures.shape)
-        output = detached(first_output(model, as_examples(self.input, shape)))
-        self.layers = find_layers(depending_on(toposort([output]), [self.input]))
-        pictures = pictures.astype(model.float_type() or pictures.dtype)
-        self.run(output, pictures)
-        self.layers = [
-            layer
-            for layer in self.layers
-            if self.values[layer.node].shape[:1] == pictures.shape[:1]
-        ]
-        if not self.layers:
+    def __init__(self, snapshot: Snapshot, pictures: Array) -> None:
+        self.snapshot, self.input = snapshot, Variable("pictures", pictures.shape)
+        self.gates: set[Node] = set()  # the nodes that switch channels off
+        pictures = pictures.astype(snapshot.model.float_type() or pictures.dtype)
+        self.run(snapshot.trace(self.input), {self.input: pictures})
+        self.layers = find_layers(snapshot.model, self.layouts, self.values)
+
+    def run(self, output: Node, known: Mapping[Node, Array]) -> None:
+        """Compute every value that isn't known yet."""
+        order = toposort([output])
+        self.flow = depending_on(order, [self.input])
+        if not any(node.scope for node in self.flow):
             raise ValueError("The model computes nothing from its input, so it has no layers.")
-        if off:
-            self.run(self.switch_off(output, off), pictures)
-        self._gradients: dict[int, dict[Node, Array]] = {}
-        self._saliency: dict[int, Array] = {}
-
-    def run(self, output: Node, pictures: Array) -> None:
-        """Compute every value. The scores are taken from before a final softmax or sigmoid."""
-        last = output
-        while isinstance(last.op, Reshaping):
-            last = last.inputs[0]
-        scores = last.inputs[0] if isinstance(last.op, AlongAxis | Sigmoid) else output
-        self.ends_in_sigmoid = isinstance(last.op, Sigmoid)
+        self.values = {node: known[node] for node in order if node in known}
         with looking():
-            self.values = Executor(output).values({self.input: pictures})
-        self.flow = depending_on(list(self.values), [self.input])
-        self.varying = set(self.flow)
-        rank = self.values[scores].ndim
-        if rank > 2:
-            scores = ops.mean(scores, tuple(range(2, rank)))
-        self.score_node = ops.reshape(scores, (len(pictures), -1))
-        self.scores = self.compute([self.score_node])[0][0]
+            self.values |= Executor(output).values(self.values)
+        self.layouts = find_layouts(self.flow, self.values)
+        self.prediction = Prediction(output, self.layouts, self.values)
+        self._latest: dict[str, tuple[object, Any]] = {}
 
-    def switch_off(self, output: Node, off: Off) -> Node:
-        """Return a copy of the graph with some channels held at zero, and move the layers to it."""
-        gates: dict[Node, Array] = {}
+    def switched_off(self, off: Off) -> Probe:
+        """Return the run with some channels held at zero, by one more node after their layer."""
+        masks: dict[Node, Array] = {}
         for name, channels in off.items():
-            node = self.layer(name).node
-            gate = as_maps(gates.setdefault(node, np.ones(self.values[node].shape, bool)))
-            gate[:, [require_index(c, gate.shape[1], "channel") for c in channels]] = False
-        copies = copy_graph(output, gates)
-        self.layers = [layer._replace(node=copies[layer.node]) for layer in self.layers]
-        return copies[output]
+            _, _, node, layout = self.layer(name)
+            mask = layout.by_channel(masks.setdefault(node, np.ones(self.values[node].shape, bool)))
+            mask[:, [require_index(c, mask.shape[1], "channel") for c in channels]] = False
+        copies: dict[Node, Node] = {}
+        for node in depending_on(self.flow, list(masks)):
+            copies[node] = rewired(node, copies)
+            if node in masks:
+                copies[node] = ops.where(masks[node], copies[node], 0)
+                copies[node].scope = node.scope
+        changed = copy.copy(self)
+        changed.gates = {copies[node] for node in masks}
+        changed.layers = [e._replace(node=copies.get(e.node, e.node)) for e in self.layers]
+        changed.run(copies.get(self.flow[-1], self.flow[-1]), self.values)
+        return changed
 
     def compute(self, nodes: list[Node]) -> list[Array]:
         """Evaluate nodes that were built on the model's graph, without running the model again."""
@@ -87,9 +75,15 @@ class Probe:
         with looking():
             return executor.run({n: self.values[n] for n in executor.order if n in self.values})
 
+    def cached(self, name: str, key: object, make: Callable[[], T]) -> T:
+        """Return `make()`, which is kept under `name` until it is asked for with another `key`."""
+        if name not in self._latest or self._latest[name][0] != key:
+            self._latest[name] = key, make()
+        return self._latest[name][1]
+
     def layer(self, wanted: Any) -> Layer:
         """Find a layer by its name or its module."""
-        return look_up(self.layers, wanted)
+        return look_up(self.layers, self.snapshot.model, self.snapshot.layer_name(wanted))
 
     def shape(self, layer: Layer) -> tuple[int, ...]:
         """Return the shape of a layer's value, without the batch axis."""
@@ -97,84 +91,70 @@ class Probe:
 
     def maps(self, layer: Layer) -> Array:
         """Return a layer's value as (C, H, W)."""
-        return as_maps(self.values[layer.node])[0]
+        return layer.layout.maps(self.values[layer.node])[0]
 
-    def last_with_maps(self) -> Layer:
-        """Return the last layer that still tells one place from another."""
-        spatial = [layer for layer in self.layers if self.maps(layer)[0].size > 1]
-        if not spatial:
-            raise ValueError("Grad-CAM needs a layer of feature maps, and this model has none.")
-        return spatial[-1]
+    def from_patch(self, layer: Layer, patch: tuple[int, int]) -> Layer:
+        """Return a layer of attention as one patch of the picture sees it."""
+        grid = self.maps(layer).shape[1:]
+        row, column = map(require_index, patch, grid, ["row", "column"])
+        query = self.shape(layer)[-1] - (grid[0] - row) * grid[1] + column
+        return layer._replace(layout=layer.layout._replace(query=query))
 
-    def probabilities(self) -> Array:
-        """Return the softmax of the scores, or the sigmoid if each stands alone."""
-        squash = ops.sigmoid if self.ends_in_sigmoid or len(self.scores) == 1 else ops.softmax
-        return self.compute([squash(self.scores)])[0]
-
-    def target(self, target: int | None) -> int:
-        """Check a class. None stands for the one that the model favours."""
-        if target is None:
-            return int(self.scores.argmax())
-        return require_index(target, len(self.scores), "class")
+    def score(self, target: int | None) -> Node:
+        """Return the node for a class's score."""
+        return self.prediction.node[:, self.prediction.target(target)]
 
     def gradient(self, layer: Layer, target: int | None) -> Array:
         """Return the gradient of a class's score for a layer's maps. One pass serves them all."""
-        target = self.target(target)
-        if target not in self._gradients:
+
+        def backward() -> dict[Node, Array]:
             nodes = [each.node for each in self.layers]
-            found = self.compute(gradients(self.score_node[:, target], nodes))
-            self._gradients = {target: dict(zip(nodes, found, strict=True))}
-        return as_maps(self._gradients[target][layer.node])[0]
+            return dict(zip(nodes, self.compute(gradients(self.score(target), nodes)), strict=True))
+
+        found = self.cached("gradients", self.prediction.target(target), backward)
+        return layer.layout.maps(found[layer.node])[0]
+
+    def slope(self, node: Node) -> Callable[[Array], Array]:
+        """Return a quick function from a picture to the gradient there of the sum of `node`."""
+        plan = prepare(gradients(node, self.input), {self.input: self.values[self.input]})
+
+        def slope_at(picture: Array) -> Array:
+            with looking():
+                return plan.run({self.input: picture[None].astype(self.values[self.input].dtype)})[
+                    0
+                ]
+
+        return slope_at
 
     def saliency(self, target: int | None) -> Array:
         """Return how sensitive a class's score is to each pixel."""
-        target = self.target(target)
-        if target not in self._saliency:
-            (found,) = self.compute([saliency_of(self.score_node, self.input, target)])
-            self._saliency = {target: found[0]}
-        return self._saliency[target]
+        target = self.prediction.target(target)
+
+        def backward() -> Array:
+            return self.compute([saliency_of(self.prediction.node, self.input, target)])[0][0]
+
+        return self.cached("saliency", target, backward)
+
+    def integrated_gradients(self, target: int | None, baseline: Array, steps: int) -> Array:
+        """Return each element's part in the rise of a class's score from `baseline`."""
+        slope = self.slope(self.score(target))
+        return integrate_gradients(slope, self.values[self.input][0], baseline, steps)
 
     def grad_cam(self, layer: Layer, target: int | None) -> Array:
         """Return where in a layer's maps the evidence for a class lies."""
         return class_activation(self.maps(layer), self.gradient(layer, target))
 
+    def grad_cam_layer(self, target: int | None) -> Layer:
+        """Return the last layer of maps that the score depends on, short of the output itself.
 
-def first_output(model: Module, examples: Node) -> Node:
-    """Build a model's graph in evaluation mode, and return its output, or the first of several."""
-    if not isinstance(model, Module):
-        raise TypeError(
-            f"Expected an instance of minigrad's nn.Module, but got {model!r:.60}.\n"
-            "Rebuild a PyTorch model from minigrad's layers, and use load_state_dict."
-        )
-    if not all(state.is_filled for state in model.named_state().values()):
-        raise ValueError(
-            "Some of this model's weights wait for their first input, and looking never changes "
-            "a model. Call model(images) once, or train it, and then look."
-        )
-    outputs: list[Node] = []
-    with in_mode(model, training=False), looking():
-        map_nodes(outputs.append, model(examples))
-    return outputs[0]
-
-
-def detached(output: Node) -> Node:
-    """Return a copy of a graph that has its own weights and calls no hooks."""
-    return copy_graph(output, {})[output]
-
-
-def copy_graph(output: Node, gates: Mapping[Node, Array]) -> dict[Node, Node]:
-    """Map each node to a copy without effects. A node in `gates` is 0 where its gate is False."""
-    copies: dict[Node, Node] = {}
-    for node in toposort([output]):
-        if node.op is None:
-            copy = Stored(node.data.copy(), node.name) if isinstance(node, State) else node
-        elif isinstance(node.op, Identity) and not isinstance(node.op, StopGradient):
-            copy = copies[node.inputs[0]]
-        else:
-            copy = Node(node.op, [copies[source] for source in node.inputs])
-            copy.scope, copy.origin = node.scope, node.origin
-        if node in gates:
-            copy = ops.where(gates[node], copy, 0)
-            copy.scope = node.scope
-        copies[node] = copy
-    return copies
+        A transformer's last attention is the last to read the patches, so that is its input.
+        """
+        spatial = [layer for layer in self.layers if self.maps(layer)[0].size > 1]
+        if not spatial:
+            raise ValueError("Grad-CAM needs a layer of feature maps, and this model has none.")
+        for layer in reversed(spatial):
+            is_output = np.shares_memory(self.maps(layer), self.values[self.flow[-1]])
+            is_inner = layer.is_attention or (layer.layout.grid and layer.kind == "Linear")
+            if not is_output and not is_inner and self.gradient(layer, target).any():
+                return layer
+        return spatial[-1]

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from minigrad import ops
 from minigrad.graph import Array, Node, as_array
 from minigrad.shapes import ShapeError
+from minigrad.show.explorer.torch_models import from_tensor
 
 Preprocess = Callable[[Array], Any]
 Statistics = tuple[Any, Any]  # a mean and a deviation: one number each, or one for each channel
@@ -25,7 +26,7 @@ def has_channels_last(shape: tuple[int, ...]) -> bool:
 
 def as_picture(example: Any) -> Array:
     """Return one example as floats of shape (C, H, W). A flat one is made square if it can be."""
-    example = as_array(example)
+    example = as_array(from_tensor(example))
     if not 1 <= example.ndim <= 3 or not example.size:
         raise ShapeError(
             f"Expected one image, such as images[0], but got an array of shape {example.shape}."
@@ -60,7 +61,7 @@ def border_level(picture: Array) -> float:
 def as_batch(images: Any) -> Array:
     """Return images as an array whose first axis counts them, even if there is only one."""
     try:
-        batch = as_array(images)
+        batch = as_array(from_tensor(images))
     except (TypeError, ValueError):
         raise TypeError(
             f"Expected an array of images, all of one size, but got a {type(images).__name__} "
@@ -79,16 +80,26 @@ class Samples:
     """A batch of examples, and the values in them that stand for black and for white.
 
     If those aren't known, the examples' extremes stand in. That will do for showing them, but
-    not for making a new example.
+    not for making a new example. `usual` is how the model's publisher standardises photos, which
+    is believed if the examples bear it out.
     """
 
-    def __init__(self, images: Any, standardized_by: Statistics | None = None) -> None:
+    def __init__(
+        self,
+        images: Any,
+        standardized_by: Statistics | None = None,
+        usual: Statistics | None = None,
+    ) -> None:
         self.examples = as_batch(images)
         self.shape = self.examples.shape[1:]
         some = np.stack([as_picture(example) for example in self.examples[:64]])
         some = np.where(np.isfinite(some), some, 0)
         self.channels, self.height, self.width = some.shape[1:]
         known = black_and_white(some, standardized_by)
+        if known is None and usual is not None and np.size(usual[0]) == self.channels:
+            known = black_and_white(some, usual)
+            assert known is not None
+            known = known if ((known[0] - 0.01 <= some) & (some <= known[1] + 0.01)).all() else None
         self.is_scale_known = known is not None
         self.black, self.white = known or extremes(some)
         self.is_light_on_dark = self.channels == 1 and border_level(self.levels(some)) < 0.1
@@ -121,7 +132,7 @@ class Samples:
     def adopt(self, photo: Array, preprocess: Preprocess | None = None) -> Array:
         """Turn a photo of shape (3, H, W), from 0 to 1, into a picture like the samples."""
         if preprocess is not None:
-            example = as_array(preprocess(photo))
+            example = as_array(from_tensor(preprocess(photo)))
             if example.shape != self.shape:
                 raise ShapeError(f"preprocess must return shape {self.shape}, not {example.shape}.")
             return as_picture(example)

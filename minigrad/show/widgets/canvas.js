@@ -29,6 +29,10 @@ function render({ model, el }) {
     latestMove = describe("move", event);
     sendMove();
   };
+  image.onpointerleave = () => {
+    latestMove = { kind: "move", x: -1, y: -1 };
+    sendMove();
+  };
   image.onclick = (event) => model.send(describe("click", event));
   model.on("msg:custom", (reply) => {
     if (reply.handled === "move") isWaiting = false;

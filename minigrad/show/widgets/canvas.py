@@ -14,7 +14,8 @@ class Canvas(anywidget.AnyWidget):  # type: ignore[misc]
     """Shows the PNG in `picture`, at most `width` pixels wide.
 
     `on_pointer(kind, x, y)` hears of each "move" and "click", with x and y as fractions of the
-    picture. The browser waits for one move to be handled before it sends the next.
+    picture. A pointer that leaves moves to (-1, -1). The browser waits for one move to be handled
+    before it sends the next.
     """
 
     _esm = Path(__file__).with_name("canvas.js").read_text(encoding="utf-8")

@@ -9,9 +9,8 @@ from minigrad.executor import Executor
 from minigrad.graph import Array
 from minigrad.ops import conv2d
 from minigrad.ops.windows import Sliding, pad_images
-from minigrad.show.number_grid import pale_limit, short
+from minigrad.show.number_grid import short
 from minigrad.show.surface import FAINT, Box, Surface
-from minigrad.show.tiles import Scale
 from minigrad.show.widgets.canvas import Canvas
 from minigrad.show.widgets.dashboard import Dashboard
 
@@ -113,18 +112,9 @@ class ConvolutionWindow(Dashboard):
 
 def numbers(surface: Surface, room: Box, values: Array, title: str) -> Box:
     """Paint an array as shaded cells with their numbers, and return the box that it fills."""
-    box, limit = room.fitting(*values.shape), pale_limit(values)
+    box, longest = room.fitting(*values.shape), max(3, *(len(short(n)) for n in values.flat))
     surface.write(box.left + box.width / 2, box.top - 24, title, size=14, align=0.5)
-    surface.place(box, Scale(-limit, limit, "RdBu_r").paint(values))
-    longest = max(3, *(len(short(value)) for value in values.flat))
-    size = min(14, int(1.6 * box.width / values.shape[1] / longest))
-    for (row, column), value in np.ndenumerate(values):
-        cell = box.part(values.shape, [row], [column])
-        middle = cell.left + cell.width / 2
-        surface.outline(cell._replace(width=cell.width - 1, height=cell.height - 1), "#cccccc", 1)
-        surface.write(
-            middle, cell.top + cell.height / 2 - 0.6 * size, short(value), size=size, align=0.5
-        )
+    surface.table(box, values, short, min(14, int(1.6 * box.width / values.shape[1] / longest)))
     return box
 
 

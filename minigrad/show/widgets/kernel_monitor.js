@@ -14,7 +14,7 @@ function render({ model, el }) {
     wasConnected ||= isConnected;
     const isGone = (wasConnected && !isConnected) || el.matches(".jupyter-widgets-disconnected");
     const hidden = isGone ? ".minigrad-gone ~ *" : `${still}, .jp-OutputArea-child:has(${still})`;
-    const rule = `${hidden} { display: none !important } .minigrad-monitor::before { content: none !important }`;
+    const rule = `${hidden} { display: none !important }`;
     if (style.textContent === rule) return;
     style.textContent = rule;
     notice.textContent = isGone ? "This widget's kernel has gone." : "";

@@ -8,11 +8,11 @@ function render({ model, el }) {
   paper.width = paper.height = SIDE;
   paper.setAttribute("aria-label", "Paper to draw on");
   paper.style.cssText =
-    "display:block;background:white;outline:1px solid #888;outline-offset:-1px;cursor:crosshair;touch-action:none";
+    "display:block;width:100%;background:white;outline:1px solid #888;outline-offset:-1px;cursor:crosshair;touch-action:none";
   const clear = el.appendChild(document.createElement("button"));
   clear.className = "jupyter-button";
   clear.textContent = "Clear";
-  clear.style.cssText = `width:${SIDE}px;height:28px;margin:4px 0`;
+  clear.style.cssText = "width:100%;height:28px;margin:4px 0";
   el.style.flex = "none";
 
   const pen = paper.getContext("2d", { willReadFrequently: true });

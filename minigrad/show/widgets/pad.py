@@ -25,7 +25,7 @@ class Pad(anywidget.AnyWidget):  # type: ignore[misc]
     _esm = Path(__file__).with_name("pad.js").read_text(encoding="utf-8")
 
     def __init__(self, on_draw: Callable[[Array], object]) -> None:
-        super().__init__()
+        super().__init__(layout={"width": f"{SIDE}px"})
         self.on_draw = on_draw
         self.ink: Array = np.zeros((SIDE, SIDE), np.float32)
         self.on_msg(self._receive)

@@ -7,7 +7,7 @@ function render({ model, el }) {
   const button = el.appendChild(document.createElement("button"));
   button.className = "jupyter-button";
   button.textContent = "Upload a photo";
-  button.style.cssText = "height:28px;margin:2px";
+  button.style.cssText = "width:126px;height:28px;margin:2px";
   button.onclick = () => chooser.click();
 
   let file = null;

@@ -34,7 +34,7 @@ def check(exercise: Exercise, answer: Function) -> None:
 
 def slowest_check(exercise: Exercise) -> float:
     """Return the longest wait for a card, over the right answer and every known mistake."""
-    right = cells.load(cells.standalone(sources.solved(exercise), exercise) or "", exercise.id)
+    right = cells.load(cells.standalone(sources.solved(exercise), exercise), exercise.id)
     answers = [right, *(mistake.answer for mistake in exercise.mistakes)]
     return max(median_seconds(partial(check, exercise, answer), 0, 1) for answer in answers)
 

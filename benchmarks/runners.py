@@ -50,7 +50,7 @@ def with_textbook_kernels(work: Workload) -> Runner:
     from minigrad.course import catalog, cells, installed, sources
 
     for exercise in catalog.exercises():
-        program = cells.standalone(sources.solved(exercise), exercise) or ""
+        program = cells.standalone(sources.solved(exercise), exercise)
         installed.install(exercise, cells.load(program, exercise.id))
     step, _ = in_minigrad(work)
 

@@ -29,7 +29,7 @@ def workbook_with(count: int, folder: Path) -> None:
     """Save the solved answers to the course's first `count` exercises."""
     store = Store(folder)
     for exercise in list(catalog.exercises())[:count]:
-        store.save(exercise, cells.standalone(sources.solved(exercise), exercise) or "")
+        store.save(exercise, cells.standalone(sources.solved(exercise), exercise))
 
 
 def cell_seconds(scale: int, folder: Path) -> Iterator[tuple[str, float]]:

@@ -1,10 +1,11 @@
 """The course: each exercise is a function of the library, which a passing answer replaces."""
 
+from minigrad.course.installed import answer, reference
 from minigrad.course.session import exercise, hint, progress, reset, solution, start, whose
 from minigrad.course.stages.notebook import project
-from minigrad.course.verdict import reference
 
 __all__ = [
+    "answer",
     "exercise",
     "hint",
     "progress",

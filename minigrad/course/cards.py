@@ -12,9 +12,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from minigrad.course.attempt import Verdict
 from minigrad.course.checks.reprs import describe
 from minigrad.course.checks.trial import NOTHING, Failure, Valued
-from minigrad.course.verdict import Verdict, reference
+from minigrad.course.installed import reference
 from minigrad.graph import Node, toposort
 from minigrad.show.graph_diagram import graph_diagram
 from minigrad.show.layer import Show

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import difflib
 import importlib
+import itertools
 import pkgutil
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from minigrad.course import chapters as package
-from minigrad.course.exercises import Chapter, Exercise
+from minigrad.course.exercises import Chapter, Exercise, Origin
 from minigrad.replaceable import Function
 
 Check = Callable[[Any], None]
@@ -38,6 +39,15 @@ def chapters() -> Iterator[Chapter]:
 def exercises() -> Iterator[Exercise]:
     """Yield every exercise, in the order of the course."""
     return (exercise for each in chapters() for exercise in each.exercises)
+
+
+def before(exercise: Exercise) -> Iterator[Exercise]:
+    """Yield the exercises that come before this one, those of its own chapter first."""
+    home = exercise.chapter
+    yield from itertools.takewhile(lambda other: other.id != exercise.id, home.exercises)
+    for name in chapter_names():
+        if name < home.name:
+            yield from (other for other in chapter(name).exercises if other.origin == "course")
 
 
 def find(id: str, likely: Chapter | None = None) -> Exercise:
@@ -78,11 +88,16 @@ def add(
     """Make an instructor's exercise known in this kernel. A hand-out has a cell that calls this."""
     home = chapter(name)
     home.exercises[:] = [each for each in home.exercises if each.id != blank.__name__]
-    home.exercises.append(own_exercise(home, blank, checks, minutes, hints))
+    home.exercises.append(own_exercise(home, blank, checks, minutes, hints, "handout"))
 
 
 def own_exercise(
-    home: Chapter, target: Function, checks: Sequence[Check], minutes: int, hints: Sequence[str]
+    home: Chapter,
+    target: Function,
+    checks: Sequence[Check],
+    minutes: int,
+    hints: Sequence[str],
+    origin: Origin = "assignment",
 ) -> Exercise:
     """Return an instructor's exercise: a study that must pass each of `checks`."""
 
@@ -92,7 +107,9 @@ def own_exercise(
 
     check.__doc__ = " ".join(each.__doc__ or "" for each in checks)
     hints = hints or ["Your instructor gave no hints for this exercise."]
-    return Exercise(target.__name__, home, target, "study", minutes, check, hints, None)
+    return Exercise(
+        target.__name__, home, target, "study", minutes, check, hints, None, origin=origin
+    )
 
 
 def unknown(noun: str, name: object, names: list[str]) -> LookupError:

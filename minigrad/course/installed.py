@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakSet
 
-from minigrad.course.exercises import Exercise
+from minigrad.course import catalog
+from minigrad.course.checks.trial import adapted
+from minigrad.course.exercises import Chapter, Exercise
 from minigrad.nn import Module, Parameter
-from minigrad.replaceable import Function, is_replaced
+from minigrad.replaceable import SLOTS, Function, is_replaced, replacing
 from minigrad.train import TrainStep
 
 # The answers that have passed, by id.
@@ -19,12 +24,32 @@ has_run: set[str] = set()
 has_trained: set[str] = set()
 # An answer such as `lenet` is over before training begins, so we follow the weights that it made.
 weights_made: defaultdict[str, WeakSet[Parameter]] = defaultdict(WeakSet)
+# The chapter of the exercise that is being checked, if one is.
+being_checked: ContextVar[Chapter | None] = ContextVar("being_checked", default=None)
+
+
+@contextmanager
+def reference() -> Iterator[None]:
+    """Run the library's own code, whatever answers are installed, inside a `with` block."""
+    with replacing({slot: slot.original for slot in SLOTS.values()}):
+        yield
+
+
+@contextmanager
+def checking(chapter: Chapter) -> Iterator[None]:
+    """Run the reference for every exercise, studies too, so that one bug costs one exercise."""
+    token = being_checked.set(chapter)
+    try:
+        with reference():
+            yield
+    finally:
+        being_checked.reset(token)
 
 
 def install(exercise: Exercise, answer: Function) -> None:
     """Run `answer` in place of the reference. A study's runs only where the notebook calls it."""
     uninstall(exercise)
-    answers[exercise.id] = watch(exercise.id, answer)
+    answers[exercise.id] = watch(exercise.id, adapted(answer, exercise.reference))
     if exercise.slot is not None:
         exercise.slot.fill(answers[exercise.id])
 
@@ -80,6 +105,8 @@ def stand_in(exercise: Exercise) -> Function:
         return exercise.target
 
     def current() -> Function:
+        if being_checked.get() and exercise.origin != "handout":
+            return exercise.target
         return answers.get(exercise.id, exercise.target)
 
     @functools.wraps(current())
@@ -87,6 +114,11 @@ def stand_in(exercise: Exercise) -> Function:
         return current()(*args, **kwargs)
 
     return study
+
+
+def answer(id: str) -> Function:
+    """Return the function that runs for an exercise: your answer if it passed, or the reference."""
+    return stand_in(catalog.find(id, being_checked.get()))
 
 
 def used_in_training() -> set[str]:

@@ -7,18 +7,23 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType
+from typing import Any
 
-from minigrad.course import catalog, cells, installed, sources
+from minigrad.course import catalog, cells, installed, markers, sources, workbook
+from minigrad.course.attempt import Verdict, attempt
 from minigrad.course.cards import Card, Panel, verdict_card
-from minigrad.course.checks.trial import Failure
 from minigrad.course.exercises import Chapter, Exercise
+from minigrad.course.output_cap import OutputCap
 from minigrad.course.progress_map import Progress
 from minigrad.course.store import Store
-from minigrad.course.verdict import Verdict, judge
+from minigrad.course.verdict import judge, judge_cell, refusal
 from minigrad.replaceable import Function
 from minigrad.show.output import notebook_shell
 from minigrad.train import TrainStep
+
+WITHDRAWN = "This takes back your earlier pass. To have it again, run a version that passes."
 
 
 @dataclass
@@ -29,6 +34,9 @@ class Session:
     store: Store = field(default_factory=Store)
     solutions: bool = True
     hints_seen: Counter[str] = field(default_factory=Counter)
+    first_cell: str = ""
+    running_cell: str = ""
+    judged: set[str] = field(default_factory=set)  # the exercises that the running cell has checked
 
     @property
     def passed(self) -> set[str]:
@@ -42,10 +50,13 @@ session = Session()
 def start(chapter: str, solutions: bool = True) -> None:
     """Begin a chapter: install the saved answers of earlier ones, and say whose code is running."""
     current = catalog.chapter(chapter)
+    workbook.carry_over(Path())
     session.chapter, session.store, session.solutions = current, Store(), solutions
+    session.first_cell = source_of(sys._getframe(1)) or session.running_cell
     running = sum(restore(earlier) for earlier in saved_before(current))
     if shell := notebook_shell():
-        shell.events.register("post_run_cell", record_training)
+        shell.events.register("pre_run_cell", before_cell)
+        shell.events.register("post_run_cell", after_cell)
     whose = (
         f"{running} of your earlier answers, and its own code elsewhere"
         if running
@@ -68,9 +79,10 @@ def restore(exercise: Exercise) -> bool:
     store, id = session.store, exercise.id
     try:
         program = store.read(id)
-        answer = cells.load(program, id)
-        known = store.has_passed(id, program)
-        verdict = Verdict(exercise, "passed") if known else judge(exercise, answer)
+        code, known = cells.compiled(program, id), store.has_passed(id, program)
+        verdict = Verdict(exercise, "passed") if known else attempt(exercise, code, seed=0)
+        if verdict.status == "passed":
+            installed.install(exercise, cells.run(code))
     except (Exception, SystemExit) as error:
         verdict = refusal(exercise, f"It can't be loaded: {error!r}.")
     if verdict.status == "interrupted":
@@ -84,7 +96,6 @@ def restore(exercise: Exercise) -> bool:
         return False
     if not known:
         store.note_pass(id, program)
-    installed.install(exercise, answer)
     return True
 
 
@@ -97,48 +108,66 @@ def exercise(id: str) -> Callable[[Function], Function]:
     found = catalog.find(id, session.chapter)
 
     def decorate(answer: Function) -> Function:
-        program = None
-        try:
-            program = program_of(sys._getframe(1), found)
-            answer = answer if program is None else cells.load(program, id)
-        except cells.LeansOnNotebook as error:
-            verdict = refusal(found, str(error))
-        except Exception as error:
-            verdict = refusal(found, f"Run by itself, this cell raises {error!r}.")
+        # A cell magic such as `%%time` runs its cell in a way that leaves no source in the frame.
+        if cell := source_of(sys._getframe(1)) or session.running_cell:
+            check_cell(found, cell)
         else:
-            verdict = judge(found, answer)
-        verdict_card(verdict, settle(verdict, answer, program)).show()
+            conclude(judge(found, answer, echo=True), answer)
         return installed.stand_in(found)
 
     return decorate
 
 
-def program_of(frame: FrameType, exercise: Exercise) -> str | None:
-    """Return the answer that a cell or a script is defining, as a program of its own."""
-    if frame.f_locals is not frame.f_globals:
-        return None
-    return cells.standalone("".join(linecache.getlines(frame.f_code.co_filename)), exercise)
+def source_of(frame: FrameType) -> str:
+    """Return the text of the cell or the script that a frame is running, if Python has it."""
+    return "".join(linecache.getlines(frame.f_code.co_filename))
 
 
-def refusal(exercise: Exercise, problem: str) -> Verdict:
-    """Return the verdict on an answer that couldn't be checked at all."""
-    return Verdict(exercise, "wrong", Failure(problem))
+def check_cell(exercise: Exercise, cell: str) -> None:
+    """Judge the answer in a cell and act on the verdict, once for each run of the cell."""
+    if exercise.id in session.judged:
+        return
+    if session.running_cell:
+        session.judged.add(exercise.id)
+    first_cell = "" if session.first_cell == cell else session.first_cell
+    conclude(judge_cell(exercise, cell, first_cell, echo=True))
 
 
-def settle(verdict: Verdict, answer: Function, program: str | None) -> list[str]:
-    """Bring the library and the saved answers into line with a verdict. Return any notices."""
-    exercise = verdict.exercise
-    if verdict.status == "passed":
-        installed.install(exercise, answer)
-        return save(exercise, program)
+def conclude(verdict: Verdict, answer: Function | None = None) -> None:
+    """Bring the library and the saved answers into line with a verdict, and show its card."""
+    exercise, program = verdict.exercise, verdict.program
+    had_passed = exercise.id in session.passed | session.store.ids()
     installed.uninstall(exercise)
-    return set_aside(exercise) if verdict.status == "wrong" else []
+    notices = []
+    if verdict.status == "passed":
+        with OutputCap(echo=False).applied():
+            installed.install(exercise, answer or cells.load(program or "", exercise.id))
+        notices = save(exercise, program)
+    elif verdict.status == "wrong" and had_passed:
+        notices = [" ".join([WITHDRAWN, *set_aside(exercise)])]
+    verdict_card(verdict, notices).show()
+
+
+def before_cell(info: Any) -> None:
+    """Note the cell that is about to run."""
+    session.running_cell, session.judged = info.raw_cell, set()
+
+
+def after_cell(result: Any) -> None:
+    """Judge any answer that the cell's decorator never reached, since the grader will judge it."""
+    if session.chapter is not None and result is not None and not result.error_before_exec:
+        answered = markers.answered_in(result.info.raw_cell)
+        for each in session.chapter.exercises:
+            if each.id in answered:
+                check_cell(each, result.info.raw_cell)
+    session.running_cell, session.judged = "", set()
+    record_training()
 
 
 def save(exercise: Exercise, program: str | None) -> list[str]:
     """Keep a passing answer for later chapters. Return any notices."""
     if program is None:
-        return ["It is not saved for later chapters: define it at the top level of a cell."]
+        return ["It is not saved for later chapters, because Python has not kept its source."]
     try:
         session.store.save(exercise, program)
     except OSError as error:
@@ -214,8 +243,8 @@ def saved_progress(store: Store) -> Progress:
     return Progress.of("the last notebook that trained a model", trained=trained, passed=saved)
 
 
-def record_training(_: object = None) -> None:
-    """After each cell, note which answers training has used, for `minigrad progress` to show."""
+def record_training() -> None:
+    """Note which answers training has used, for `minigrad progress` to show."""
     used = dict.fromkeys(sorted(installed.used_in_training()), True)
     if TrainStep.has_run and used != session.store.notes("training"):
         session.store.write_notes("training", used)

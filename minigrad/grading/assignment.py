@@ -17,10 +17,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from minigrad.course import catalog, cells, sources
+from minigrad.course.attempt import attempt
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter, Exercise
 from minigrad.course.stages import Case, Project, Stage, find_project
-from minigrad.course.verdict import attempt
 from minigrad.replaceable import F
 
 Check = Callable[[Trial], None]
@@ -251,9 +251,9 @@ def require_pass(exercise: Exercise) -> None:
     """Raise an error unless an exercise's solution, written as a student's cell, passes."""
     try:
         program = cells.standalone(sources.solved(exercise), exercise)
-    except (cells.LeansOnNotebook, TypeError) as error:
+    except (cells.Refused, TypeError) as error:
         raise ValueError(f"The solution to {exercise.id!r} can't be a cell. {error}") from None
-    verdict = attempt(exercise, cells.load(program or "", exercise.id), seed=0)
+    verdict = attempt(exercise, cells.compiled(program, exercise.id), seed=0)
     if verdict.status != "passed" or not verdict.calls:
         problem = verdict.failure.problem if verdict.failure else "No answer is ever tried."
         raise ValueError(f"The solution to {exercise.id!r} fails one of its checks. {problem}")

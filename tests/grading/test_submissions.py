@@ -6,6 +6,7 @@ import pytest
 
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.submissions import download as downloads
+from minigrad.grading.submissions.answers import split
 from minigrad.grading.submissions.download import list_files
 from minigrad.grading.submissions.selection import gather
 from minigrad.grading.submissions.students import group
@@ -18,6 +19,10 @@ WORK = notebook(TOUR, accuracy=CELL)
 
 def students_in(download):
     return group(list_files(download, download / "out"), download, None)
+
+
+def own_cells(work):
+    return [split(copy)[1] for copy in work.answers["accuracy"]]
 
 
 def work_in(folder, files):
@@ -90,13 +95,16 @@ def test_names_tell_students_apart(tmp_path, names, students):
     ids=["byte-order mark", "UTF-16", "bare", "format 3", "no decorator"],
 )
 def test_a_notebook_is_known_by_its_content(tmp_path, content):
-    assert work_in(tmp_path, {"anything": content}).answers == {"accuracy": [CELL]}
+    assert own_cells(work_in(tmp_path, {"anything": content})) in (
+        [CELL],
+        [CELL.partition("\n")[2]],
+    )
 
 
 def test_the_latest_notebook_with_work_in_it_is_chosen(tmp_path):
     earlier, blank = notebook(TOUR, accuracy=accuracy_cell("pass")), notebook(TOUR, solved=False)
     work = work_in(tmp_path, {"w (1).ipynb": WORK, "w.ipynb": earlier, "w (2).ipynb": blank})
-    assert work.answers == {"accuracy": [CELL]}
+    assert own_cells(work) == [CELL]
     assert [entry.file for entry in work.entries if entry.graded] == ["a/w (1).ipynb"]
 
 

@@ -116,6 +116,12 @@ def overwrites(nodes: Nodes, outer: Scope) -> dict[Scope, Nodes]:
     return {node.scope: [node] for node in nodes}
 
 
+THROUGH_A_SET = (
+    "did the inputs pass through a set? A set forgets their order. Append each to a list, unless "
+    "it is there already."
+)
+
+
 @chapter.exercise(
     "group_inputs",
     grouping.group_inputs,
@@ -145,7 +151,8 @@ def edges_in(trial: Trial) -> None:
     for nodes in [shuffled, *groups]:
         result, expected = trial.call(nodes), grouping.group_inputs(nodes)
         problem = "The inputs are not in order of first use."
-        trial.require(list(result) == expected, problem, expected, result)
+        with trial.diagnosing(THROUGH_A_SET):
+            trial.require(list(result) == expected, problem, expected, result)
 
 
 @edges_in.mistake("a value that is used twice was listed twice. It is still one argument.")
@@ -153,10 +160,7 @@ def repeats(nodes: Nodes) -> Nodes:
     return [source for node in nodes for source in node.inputs if source not in nodes]
 
 
-@edges_in.mistake(
-    "did the inputs pass through a set? A set forgets their order. Append each to a list, unless "
-    "it is there already."
-)
+@edges_in.mistake(THROUGH_A_SET)
 def loses_the_order(nodes: Nodes) -> Nodes:
     return list(set(repeats(nodes)))
 

@@ -47,6 +47,8 @@ def numeric_difference(actual: Array, expected: Array, tolerance: float) -> str:
         return f"has shape {actual.shape}, not {expected.shape}"
     if np.isfinite(expected).all() and not np.isfinite(actual).all():
         return "holds NaN or infinity"
+    if (np.isnan(expected) & ~np.isnan(actual)).any():
+        return "hides a NaN"
     tolerance = tolerance if expected.dtype.kind == "f" else 0
     wrong = np.argwhere(~np.isclose(actual, expected, tolerance, tolerance, equal_nan=True))
     if len(wrong) and actual.size > 20:  # a card may have no room to show every element

@@ -54,12 +54,13 @@ def refuse_slow_loops(trial: Trial, case: Callable[[int, int], Sequence[Any]]) -
     `case(n, side)` gives the arguments for `n` images with about `side` windows along each axis.
     """
     usual = lines_run(trial, case(1, 2), math.inf, "")
-    for arguments, allowance, what in [
-        (case(MANY_IMAGES, 2), MANY_IMAGES - 10, "image of the batch"),
-        (case(1, LONG_SIDE), (LONG_SIDE - 2) ** 2, "window or pixel"),
+    for arguments, allowance, what, diagnosis in [
+        (case(MANY_IMAGES, 2), MANY_IMAGES - 10, "image of the batch", LOOPS_OVER_IMAGES),
+        (case(1, LONG_SIDE), (LONG_SIDE - 2) ** 2, "window or pixel", LOOPS_OVER_PIXELS),
     ]:
         problem = f"Your function runs Python code for every {what}."
-        lines_run(trial, arguments, usual + allowance, problem)
+        with trial.diagnosing(diagnosis):
+            lines_run(trial, arguments, usual + allowance, problem)
 
 
 def lines_run(trial: Trial, arguments: Sequence[Any], limit: float, problem: str) -> int:

@@ -2,85 +2,83 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
-from types import FrameType
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import numpy as np
 
 from minigrad.course.checks.comparison import difference
-from minigrad.course.checks.reprs import describe
+from minigrad.course.checks.failure import NOTHING, Failure, Valued
+from minigrad.course.checks.monitor import Monitor, is_printing
+from minigrad.course.coercion import coerce
 from minigrad.executor import Executor, Feeds
 from minigrad.graph import Array, Node
 from minigrad.replaceable import SLOTS, Function, replacing
 
-NOTHING: Any = object()
-
-
-@dataclass
-class Failure(BaseException):
-    """A fault that a check has found. An answer's `except Exception` can't swallow it.
-
-    `symptom` is what tells this way of failing from others, beyond the words of `problem`.
-    """
-
-    problem: str
-    expected: Any = NOTHING
-    actual: Any = NOTHING
-    symptom: str = ""
-    pictures: bool = False
+__all__ = ["NOTHING", "Failure", "Trial", "Valued"]
 
 
 class Trial:
-    """One run of an exercise's check on one answer. Try the smallest cases first."""
+    """One run of a check on one answer to `target`. Try the smallest cases first."""
 
-    def __init__(self, target: Function, answer: Function, seed: int) -> None:
-        self.answer, self.slot = answer, SLOTS.get(target)
+    def __init__(self, target: Function, monitor: Monitor, seed: int) -> None:
+        self.slot, self.monitor, self.seed = SLOTS.get(target), monitor, seed
         self.reference: Function = inspect.unwrap(target)
+        self.answer = self.reference  # until one is submitted
         self.rng = np.random.default_rng(seed)
         self.calls = 0
         self.given: dict[str, Any] = {}  # the case in hand, by name, for the card
+        self.result: Any = None  # of the latest call
+        self.diagnosis = ""
+
+    def submit(self, answer: Function) -> None:
+        """Take the answer that is to be tried."""
+        self.answer = adapted(answer, self.reference)
 
     def call(self, *args: Any, mutates: bool = False) -> Any:
         """Call the answer and return its result, with an iterator turned into a list.
 
         With `mutates`, the answer is meant to work in place, and needn't return anything.
         """
-        names = inspect.signature(self.reference).bind(*args).arguments
+        names = signature_of(self.reference).bind(*args).arguments
         self.given = {name: snapshot(value) for name, value in names.items()}
-        result = self.run(self.answer, *args)
+        result = self.run(lambda: self.answer(*args))
         if not mutates:
             for name, value in names.items():
                 if not unchanged(value, self.given[name]):
-                    self.fail(
-                        f"Your function changed its argument `{name}`, which belongs to its caller."
-                    )
-            self.require(result is not None, "Your function returned None. Is a `return` missing?")
+                    problem = f"Your function changed its argument `{name}`"
+                    self.reject(Failure(f"{problem}, which belongs to its caller.", kind="changed"))
+            if result is None:
+                self.reject(Failure("Your function returned None.", kind="none"))
         return result
 
     def run(self, function: Function, *args: Any) -> Any:
         """Call any function while the answer stands in for the reference. Set `given` first."""
         self.calls += 1
-        entered: list[FrameType] = []
-
-        def watch(frame: FrameType, event: str, arg: Any) -> None:
-            if frame.f_code is self.reference.__code__:
-                entered.append(frame)
-
-        tracer = sys.gettrace()
-        with replacing({self.slot: self.answer} if self.slot else {}):
-            try:
-                sys.settrace(watch)
-                result = function(*args)
-                result = list(result) if isinstance(result, Iterator) else result
-            finally:
-                sys.settrace(tracer)
-        self.require(not entered, "Your answer calls the library's own solution. Write your own.")
+        self.result, self.monitor.called_reference = None, False
+        replacements = {self.slot: self.answer} if self.slot else {}
+        with replacing(replacements), self.monitor.following(self.given):
+            result = function(*args)
+            self.result = result = list(result) if isinstance(result, Iterator) else result
+        is_own = not self.monitor.called_reference
+        self.require(is_own, "Your answer calls the library's own solution. Write your own.")
         self.require(not equals_anything(result), "Your result claims to be equal to anything.")
         return result
+
+    @contextmanager
+    def diagnosing(self, diagnosis: str) -> Iterator[None]:
+        """Say what it means if an answer gets as far as a `with` block, and fails inside it."""
+        outer, self.diagnosis = self.diagnosis, diagnosis or self.diagnosis
+        yield
+        self.diagnosis = outer  # a failure skips this, and so leaves its diagnosis behind
+
+    def reject(self, failure: Failure) -> None:
+        """Stop the check, at a fault which need not keep it from trying other cases."""
+        raise failure
 
     def fail(self, problem: str, expected: Any = NOTHING, actual: Any = NOTHING) -> NoReturn:
         """Stop the check. Word `problem` so that different mistakes get different words."""
@@ -91,7 +89,7 @@ class Trial:
     ) -> None:
         """Stop the check unless a property holds."""
         if not holds:
-            self.fail(problem, expected, actual)
+            self.reject(Failure(problem, expected, actual))
 
     def compare(
         self,
@@ -108,7 +106,7 @@ class Trial:
         both arrays.
         """
         if fault := difference(actual, expected, tolerance):
-            raise Failure(f"{what} {fault}.", expected, actual, describe(actual), pictures)
+            self.reject(Failure(f"{what} {fault}.", expected, actual, pictures, "unequal"))
 
     def value(self, node: Any, feeds: Feeds | None = None, what: str = "The result") -> Array:
         """Run a graph that the answer built."""
@@ -135,18 +133,34 @@ class Trial:
         }
         got, wanted = self.value(actual, feeds, what), self.value(expected, feeds)
         if fault := difference(got, wanted, tolerance):
-            raise Failure(f"{what} {fault}.", wanted, Valued(actual, got), describe(got))
+            self.reject(Failure(f"{what} {fault}.", wanted, Valued(actual, got), kind="unequal"))
 
 
-@dataclass
-class Valued:
-    """A graph, with the value that it gave."""
+signature_of = functools.lru_cache(maxsize=8)(inspect.signature)
 
-    node: Node
-    value: Array
 
-    def __repr__(self) -> str:
-        return f"{describe(self.node)}\n= {describe(self.value)}"
+def adapted(answer: Function, reference: Function) -> Function:
+    """Wrap an answer so that it can take its reference's place, in a check or in the library."""
+    file, depth = file_of(answer), 0
+
+    @functools.wraps(answer)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        nonlocal depth
+        if depth and is_printing(sys._getframe(1), file):
+            return reference(*args, **kwargs)
+        depth += 1
+        try:
+            return coerce(answer(*args, **kwargs), reference)
+        finally:
+            depth -= 1
+
+    return call
+
+
+def file_of(answer: Function) -> str:
+    """Return the name of the file that holds an answer's code."""
+    code = getattr(inspect.unwrap(answer), "__code__", None)
+    return code.co_filename if code else ""
 
 
 def snapshot(value: Any) -> Any:

@@ -15,8 +15,8 @@ import numpy as np
 from minigrad import rng
 from minigrad.course import chapters
 from minigrad.course.catalog import unknown
+from minigrad.course.installed import reference
 from minigrad.course.stages.cases import Case
-from minigrad.course.verdict import reference
 
 Check = Callable[[np.random.Generator], Iterable[Case]]
 

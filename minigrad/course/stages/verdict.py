@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from minigrad.course.attempt import Status
 from minigrad.course.checks.reprs import describe
 from minigrad.course.stages.cases import CODE, Case, Error, Outcome
 from minigrad.course.stages.localization import listing, suspects
@@ -20,7 +21,6 @@ from minigrad.course.stages.process import (
 )
 from minigrad.course.stages.stage import Check, Stage, cases_of, summary
 from minigrad.course.stages.worker import PACKAGE
-from minigrad.course.verdict import Status
 from minigrad.files import PathLike
 
 NOTEBOOK_SEED = 0

@@ -32,25 +32,27 @@ class Examiner:
             raise RuntimeError("This system doesn't let an answer have a limited process.")
 
     def mark(self, id: str, cells: list[str], seed: int) -> None:
-        """Publish the mark for the first of these cells that holds an attempt."""
+        """Publish the mark for the first of these cells that passes, or else the first attempt."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C must not turn into a mark
+        best = Mark("open")
         for cell in cells:
             work = functools.partial(mark_cell, self.assignment, id, cell, seed)
             result = self.run(work, self.limits)
             clear_scratch()
-            if result.outcome != "open":
+            if best.outcome == "open" or result.outcome == "passed":
+                best = result
+            if best.outcome == "passed":
                 break
-        self.shell.display_pub.publish({MARK_TYPE: vars(result)})
+        self.shell.display_pub.publish({MARK_TYPE: vars(best)})
 
 
 def mark_cell(assignment: Assignment, id: str, cell: str, seed: int) -> Mark:
     """Mark one cell. This is the work of the answer's own process."""
-    from IPython.core.inputtransformer2 import TransformerManager
     from IPython.core.interactiveshell import InteractiveShell
 
     InteractiveShell.clear_instance()  # nothing in this process may think that it can display
-    exercise, python = assignment.find(id), TransformerManager().transform_cell(cell)
-    return marker.mark(exercise, assignment.hidden(exercise), python, seed)
+    exercise = assignment.find(id)
+    return marker.mark(exercise, assignment.hidden(exercise), cell, seed)
 
 
 def clear_scratch() -> None:

@@ -51,7 +51,9 @@ def matches(work: Sequence[Mapping[str, Answer]], models: Mapping[str, Model]) -
     for id, model in models.items():
         answers = [each.get(id, Answer(fingerprint())) for each in work]
         answers.append(Answer(fingerprint(model.solution)))
-        weight, comment, bug = evidence(answers, model.text)
+        weight, comment, bug = evidence(
+            answers if model.solution else own_parts(answers), model.text
+        )
         overall, best = overall + weight, np.maximum(best, weight)
         for first, second in np.argwhere(np.triu(weight, 1) > 0).tolist():
             signs = {"code": True, "comment": comment[first, second], "bug": bug[first, second]}
@@ -61,12 +63,27 @@ def matches(work: Sequence[Mapping[str, Answer]], models: Mapping[str, Model]) -
     return [Match(a, b if b < len(work) else None, reasons[a, b]) for a, b in pairs]
 
 
+def few_of(answers: list[Answer]) -> int:
+    """Return how many may share some code before it counts as the natural way to write it."""
+    return max(4, len(answers) // 20)
+
+
+def own_parts(packages: list[Answer]) -> list[Answer]:
+    """Leave out what many packages have, such as an earlier project's solution that was given."""
+    counts, few = (
+        Counter(run for each in packages for run in each.fingerprint.runs),
+        few_of(packages),
+    )
+    prints = (each.fingerprint for each in packages)
+    return [Answer(p._replace(runs=[run for run in p.runs if counts[run] <= few])) for p in prints]
+
+
 def evidence(answers: list[Answer], quotable: str) -> tuple[Array, Array, Array]:
     """Weigh each pair of answers to one exercise, of which the last is the reference.
 
     Also return which pairs share a comment, and which a bug.
     """
-    few = max(4, len(answers) // 20)  # what more students write is the natural way to write it
+    few = few_of(answers)
     shared = overlaps([each.fingerprint.runs for each in answers], len(answers))
     sizes = np.array([len(each.fingerprint.runs) for each in answers])
     smaller = np.minimum.outer(sizes, sizes)

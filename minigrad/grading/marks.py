@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from minigrad.grading.sandbox.limits import SCRATCH_BYTES
+
 Outcome = Literal["passed", "wrong", "stopped", "open", "missing", "written"]
 MARK_TYPE = "application/vnd.minigrad.mark+json"
 MOST_CHARACTERS, MOST_THREADS = 2000, 64
@@ -68,6 +70,11 @@ def still_waiting(limits: Limits) -> Mark:
 def too_many_threads() -> Mark:
     """Return the mark for an answer that started too many threads."""
     return Mark("stopped", f"It started more than {MOST_THREADS} threads.")
+
+
+def too_many_files() -> Mark:
+    """Return the mark for an answer that overfilled its scratch folder."""
+    return Mark("stopped", f"It wrote more than {SCRATCH_BYTES >> 20} MB of files.")
 
 
 def crashed() -> Mark:

@@ -10,6 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from minigrad.course import sources
+from minigrad.course.stages.worker import PACKAGE
 from minigrad.files import write_atomically
 from minigrad.grading import copying
 from minigrad.grading.assignment import Assignment
@@ -126,6 +127,7 @@ def copies_among(
         e.id: copying.Model(sources.solved(e), " ".join([sources.stub(e), *e.hints]))
         for e in assignment.exercises
     }
+    models |= {PACKAGE: copying.Model()} if assignment.projects else {}
     found = copying.matches([comparable(result) for result in results], models)
     # Gradescope lists a group's submission under each member.
     found = [

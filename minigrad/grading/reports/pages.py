@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from minigrad.course.cards import paragraph
+from minigrad.course.stages.worker import PACKAGE
 from minigrad.grading.tables import as_text, number
 
 WORDS = {
@@ -36,7 +37,12 @@ TEMPLATES.filters |= {
 # The one script that a page may run is known to the browser by its hash.
 SCRIPT = Path(__file__).with_name("templates").joinpath("answers.js").read_text(encoding="utf-8")
 SCRIPT_HASH = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
-TEMPLATES.globals |= {"words": WORDS, "script": SCRIPT, "script_hash": SCRIPT_HASH}
+TEMPLATES.globals |= {
+    "words": WORDS,
+    "package": PACKAGE,
+    "script": SCRIPT,
+    "script_hash": SCRIPT_HASH,
+}
 
 
 def render(template: str, **values: Any) -> str:

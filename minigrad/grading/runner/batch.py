@@ -15,11 +15,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from minigrad.course.stages.worker import PACKAGE
 from minigrad.course.store import library_digest
 from minigrad.files import write_atomically
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Mark
 from minigrad.grading.runner import notebook
+from minigrad.grading.runner.stages import mark_package
 from minigrad.grading.sandbox import processes
 from minigrad.grading.submissions.download import list_files
 from minigrad.grading.submissions.fingerprints import Fingerprint, fingerprint
@@ -110,32 +112,35 @@ class Batch:
             id: Mark("written" if text else "open") for id, text in work.written.items()
         }
         result.code |= work.written
-        for id, found in self.examine(student, work).items():
-            result.marks[id], result.code[id] = Mark(**found["mark"]), found["code"]
-            result.fingerprints[id] = Fingerprint(*found["fingerprint"])
-            if found["reaching"]:
-                result.reaching[id] = ", ".join(found["reaching"])
-        work.answers.clear()  # the class's results are all kept, so each is kept small
+        found = self.examine(student, work)
+        result.marks |= {id: Mark(**fields) for id, fields in found["marks"].items()}
+        result.code |= found["code"]
+        result.fingerprints = {id: Fingerprint(*each) for id, each in found["fingerprints"].items()}
+        result.reaching = {id: ", ".join(names) for id, names in found["reaching"].items() if names}
+        work.answers, work.package = {}, {}  # the class's results are all kept, so each is small
         return result
 
     def examine(self, student: Student, work: Work) -> dict[str, Any]:
-        """Mark and study answers, unless an earlier run had the same ones and the same rules."""
+        """Mark and study some work, unless an earlier run had the same work and the same rules."""
         answers = {id: copies for id, copies in work.answers.items() if copies}
-        inputs = json.dumps([student, answers, self.rules.setup(), self.rules.seed]).encode()
-        path = self.out / ".marks" / f"{hashlib.sha256(library_digest() + inputs).hexdigest()}.json"
+        inputs = repr([student, answers, work.package, self.rules.setup(), self.rules.seed])
+        key = hashlib.sha256(library_digest() + inputs.encode()).hexdigest()
+        path = self.out / ".marks" / f"{key}.json"
         with contextlib.suppress(OSError, ValueError):
             return json.loads(path.read_bytes())
-        found = {}
-        for id, mark in notebook.run(answers, self.rules).items():
-            code = answers[id][mark.copy]
-            found[id] = {
-                "mark": vars(mark),
-                "code": code,
-                "fingerprint": fingerprint(code),
-                "reaching": reaches_for(code),
-            }
-        write_atomically(path, json.dumps(found).encode())
-        return found
+        marks = notebook.run(answers, self.rules)
+        code = {id: answers[id][mark.copy] for id, mark in marks.items()}
+        reaching = {id: reaches_for(text) for id, text in code.items()}
+        fingerprints = {id: fingerprint(text) for id, text in code.items()}
+        if work.package:
+            stages, modules = mark_package(work.package, self.rules)
+            marks |= stages
+            code[PACKAGE] = "\n\n".join(f"# {name}\n\n{text}" for name, text in modules.items())
+            fingerprints[PACKAGE] = fingerprint(*modules.values())
+        found = {"marks": marks, "code": code, "fingerprints": fingerprints, "reaching": reaching}
+        content = json.dumps(found, default=vars).encode()
+        write_atomically(path, content)
+        return json.loads(content)
 
 
 def begin_work(batch: Batch, parent: int) -> None:

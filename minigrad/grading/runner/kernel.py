@@ -15,7 +15,7 @@ from minigrad.grading.assignment import Assignment, rebuild
 from minigrad.grading.marks import MARK_TYPE, Limits, Mark
 from minigrad.grading.runner import marker
 from minigrad.grading.sandbox import processes
-from minigrad.grading.sandbox.limits import run_limited
+from minigrad.grading.sandbox.fork import run_limited
 from minigrad.grading.sandbox.watchdog import run_watched
 
 

@@ -11,6 +11,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from minigrad.grading.sandbox.limits import SCRATCH_BYTES, SYSTEM_CALLS
 
 PACKAGE = Path(__file__).parents[2]
@@ -56,11 +58,32 @@ def confined_kernel(link: Path) -> tuple[list[str], dict[str, str]]:
 
 def unconfined_kernel(link: Path, scratch: Path) -> tuple[list[str], dict[str, str]]:
     """Return the same for a kernel with no sandbox, on this computer's own network address."""
-    command = [sys.executable, "-P", "-c", START_KERNEL.format(os.getpid())]
+    command, settings = unconfined_python(START_KERNEL.format(os.getpid()), scratch)
     command += ["-f", str(link / ADDRESS_FILE), "--transport=tcp", "--ip=127.0.0.1"]
+    return command, settings
+
+
+def confined_python(program: str, numpy_only: bool) -> tuple[list[str], dict[str, str]]:
+    """Return the same for a program. With `numpy_only`, no other package is there to be found."""
+    hiding = []
+    if numpy_only:
+        libraries = Path(np.__file__).parents[1]
+        folders = {path for path in import_path() if path.name.endswith("-packages")}
+        folders |= {libraries, *Path(os.__file__).parent.glob("site-packages")}
+        hidden = [*sorted(str(path) for path in folders if path.exists()), "/course/minigrad"]
+        hiding += [word for path in hidden for word in ("--tmpfs", path)]
+        for path in (libraries / "numpy", libraries / "numpy.libs"):
+            hiding += ["--ro-bind-try", str(path), str(path)]
+        hiding += [word for path in hidden for word in ("--remount-ro", path)]
+    return [*bubblewrap(*hiding), *python(), program], confined_environment()
+
+
+def unconfined_python(program: str, scratch: Path) -> tuple[list[str], dict[str, str]]:
+    """Return the same for a program with no sandbox."""
     # Python can't find its libraries on Windows without these.
     kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-    return command, kept | environment(str(scratch), [PACKAGE.parent, *import_path()])
+    settings = kept | environment(str(scratch), [PACKAGE.parent, *import_path()])
+    return [sys.executable, "-P", "-c", program], settings
 
 
 def bubblewrap(*more: str) -> list[str]:
@@ -79,7 +102,7 @@ def bubblewrap(*more: str) -> list[str]:
 
 @functools.cache
 def can_limit_size(bwrap: str) -> bool:
-    """Tell whether bubblewrap has `--size`, which came in 0.7. Without it, `limits` keeps watch."""
+    """Tell whether bubblewrap has `--size`, as from 0.7. If not, the folder is only watched."""
     return b"--size" in subprocess.run([bwrap, "--help"], capture_output=True).stdout
 
 

@@ -1,31 +1,17 @@
-"""The inner half of the sandbox: a process for each answer, with limits on what it may use.
+"""The limits that a process on Linux puts on itself before it runs a student's code.
 
-The process is a fork of the kernel, so it starts in milliseconds, and whatever an answer breaks
-ends with it. Its output is thrown away, and its mark comes back through a pipe.
+This file is also run where minigrad can't be imported, so it needs only the standard library.
 """
 
 from __future__ import annotations
 
 import ctypes
 import errno
-import json
-import os
 import platform
-import secrets
-import select
-import shutil
-import signal
 import struct
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
 
-from minigrad.grading import marks
-from minigrad.grading.marks import MOST_THREADS, Limits, Mark
-from minigrad.grading.sandbox import processes
-
-SCRATCH_BYTES, MOST_REPLY_BYTES = 64 * 2**20, 2**17
+SCRATCH_BYTES = 64 * 2**20
 
 # For each machine: its id in seccomp, the number of `clone`, and the system calls to refuse. Those
 # start a process (clone3, fork, vfork) or hold memory that no limit counts (memfd_create, shmget).
@@ -35,74 +21,14 @@ SYSTEM_CALLS = {
 }
 
 
-def run_limited(work: Callable[[], Mark], limits: Limits) -> Mark:
-    """Do `work` in a process of its own, and return its mark or the reason that there is none."""
-    token = secrets.token_hex()  # a reply without it was written by the answer
-    reader, writer = os.pipe()
-    pid = os.fork()
-    if pid == 0:
-        reply_and_exit(work, limits, writer, token)
-    os.close(writer)
-    try:
-        reply = read_reply(reader, pid, limits)
-    finally:
-        os.close(reader)
-        os.kill(pid, signal.SIGKILL)
-        usage = os.wait4(pid, 0)[2]
-    if isinstance(reply, Mark):
-        return reply
-    if reply.startswith(token.encode()) and reply.endswith(b"\n"):
-        return Mark(**json.loads(reply[len(token) :]))
-    if usage.ru_utime + usage.ru_stime > 0.8 * limits.seconds:
-        return marks.out_of_time(limits)
-    return marks.crashed()
-
-
-def read_reply(reader: int, pid: int, limits: Limits) -> bytes | Mark:
-    """Read what a process sends, or return a mark as soon as it oversteps a limit."""
-    reply, deadline = b"", time.monotonic() + limits.wall_seconds
-    while time.monotonic() < deadline:
-        if select.select([reader], [], [], 0.05)[0]:
-            chunk = os.read(reader, MOST_REPLY_BYTES)
-            reply += chunk
-            if not chunk or reply.endswith(b"\n") or len(reply) > MOST_REPLY_BYTES:
-                return reply
-        if len(os.listdir(f"/proc/{pid}/task")) > MOST_THREADS:
-            return marks.too_many_threads()
-        if shutil.disk_usage(os.environ["TMPDIR"]).used > SCRATCH_BYTES:
-            return Mark("stopped", f"It wrote more than {SCRATCH_BYTES >> 20} MB of files.")
-    return marks.still_waiting(limits)
-
-
-def reply_and_exit(work: Callable[[], Mark], limits: Limits, writer: int, token: str) -> NoReturn:
-    """Be the limited process. This never returns into the kernel that it was forked from."""
-    try:
-        detach(keep=writer)
-        limit_resources(limits)
-        forbid_processes()
-        fields = vars(work().shortened())
-        with open(writer, "w", encoding="utf-8", errors="replace") as pipe:
-            pipe.write(f"{token}{json.dumps(fields, ensure_ascii=False)}\n")
-    finally:
-        os._exit(0)
-
-
-def detach(keep: int) -> None:
-    """Close every file and socket but one, and send all output nowhere."""
-    signal.set_wakeup_fd(-1)
-    os.closerange(3, keep)
-    os.closerange(keep + 1, 2**16)
-    processes.silence()
-
-
-def limit_resources(limits: Limits) -> None:
+def limit_resources(seconds: int, megabytes: int) -> None:
     """Limit this process's time, files, and memory beyond what it has already."""
     import resource  # not at the top, since Windows has no such module
 
     pages = int(Path("/proc/self/statm").read_bytes().split()[0])
     for kind, most in [
-        (resource.RLIMIT_CPU, limits.seconds),
-        (resource.RLIMIT_AS, pages * resource.getpagesize() + limits.megabytes * 2**20),
+        (resource.RLIMIT_CPU, seconds),
+        (resource.RLIMIT_AS, pages * resource.getpagesize() + megabytes * 2**20),
         (resource.RLIMIT_FSIZE, SCRATCH_BYTES),
         (resource.RLIMIT_NOFILE, 256),
         (resource.RLIMIT_CORE, 0),

@@ -8,9 +8,11 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from minigrad.course.stages.worker import PACKAGE
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.submissions.answers import Answers, answers_to, cells_in, not_set
 from minigrad.grading.submissions.download import File, Reader, Unreadable
+from minigrad.grading.submissions.package import Module, package_among
 from minigrad.grading.submissions.scripts import cells_of_export, saved_answer
 from minigrad.grading.submissions.students import COPY, Upload, labels_of
 from minigrad.grading.submissions.written import questions_in, written_answer
@@ -39,6 +41,7 @@ class Work:
 
     answers: Answers = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
+    package: dict[str, bytes] = field(default_factory=dict)
     entries: list[Entry] = field(default_factory=list)
     not_set: set[str] = field(default_factory=set)
     passed: set[str] = field(default_factory=set)  # according to the student's own cards
@@ -65,14 +68,16 @@ class Notebook(NamedTuple):
 
 def gather(download: Path, uploads: list[Upload], assignment: Assignment) -> Work:
     """Read one student's files, and account for each."""
-    work, notebooks, reader = Work(), [], Reader(download)
+    work, notebooks, modules, reader = Work(), [], [], Reader(download)
     for upload in uploads:
         for file, content in reader.contents(upload.file):
+            if assignment.projects and str(file).endswith(".py") and isinstance(content, bytes):
+                modules.append(Module(file, upload, content))
             try:
                 notebooks.append(recognise(file, upload, content, assignment))
             except Unreadable as reason:
                 work.entries.append(Entry(str(file), False, str(reason), upload.label.late))
-    if holds_a_class(notebooks):
+    if holds_a_class([*notebooks, *modules]):
         reason_for_all = "this is a whole class's download: grade it by itself"
         work.entries += [Entry(str(each.file), False, reason_for_all) for each in notebooks]
         return work
@@ -85,8 +90,16 @@ def gather(download: Path, uploads: list[Upload], assignment: Assignment) -> Wor
             work.not_set |= part.not_set
             work.passed |= part.passed
     work.entries += [entry_for(notebook, chosen) for notebook in notebooks]
-    work.entries.sort()
-    graded = [notebook.upload for each in chosen.values() for notebook in each]
+    package = package_among(modules)
+    work.package = {path: module.content for path, module in package.items()}
+    used = {str(module.file): module.upload for module in package.values()}
+    work.entries = sorted(
+        entry._replace(graded=True, note=f"graded as part of {PACKAGE}")
+        if entry.file in used
+        else entry
+        for entry in work.entries
+    )
+    graded = [notebook.upload for each in chosen.values() for notebook in each] + [*used.values()]
     work.upload = max(graded or uploads, key=lambda upload: upload.label.version, default=None)
     return work
 
@@ -123,13 +136,17 @@ def recognise(
         written = {q.id: text for q in questions if (text := written_answer(q, cells)) is not None}
         extra = not_set(chapter, cells) | questions_in(cells).difference(assignment.ids)
         found[chapter.name] = Work(answers, written, not_set=extra, passed=passed)
+    if not found and any(
+        f'project("{p.name}")' in c.source for c in cells for p in assignment.projects
+    ):
+        raise Unreadable(f"a project's notebook, whose work is in the folder {PACKAGE}")
     if not found:
         kind = "a notebook" if form == Form.NOTEBOOK else "a Python file"
         raise Unreadable(f"{kind}, but not of a chapter that is being graded")
     return Notebook(file, upload, form, found)
 
 
-def holds_a_class(notebooks: list[Notebook]) -> bool:
+def holds_a_class(notebooks: list[Notebook | Module]) -> bool:
     """Tell whether what looked like one student's files bear the names of several students."""
     inner = {part for each in notebooks for part in each.file.parts}
     outer = any(

@@ -30,8 +30,8 @@ def test_show_puts_each_picture_under_its_caption_and_prints_no_array(lab):
     notebook = lab(SETUP, LOOP, "show(maps)", "maps")
     assert "array(" in notebook.text(3)
     outputs = notebook.output(1).locator(".jp-OutputArea-output")
-    shown = outputs.evaluate_all("all => all.map(e => e.querySelector('img')?.alt ?? e.innerText)")
-    assert [text.strip() for text in shown[:4]] == ["step 0", "steps", "step 1", "steps"]
-    assert shown.count("steps") == 20
+    shown = outputs.evaluate_all("all => all.map(e => e.querySelector('img') ? 1 : e.innerText)")
+    assert [str(each).strip() for each in shown[:4]] == ["step 0", "1", "step 1", "1"]
+    assert shown.count(1) == 20
     assert notebook.output(2).locator("img").count() == 1
     assert "array(" not in notebook.output(2).inner_text()

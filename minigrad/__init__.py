@@ -25,6 +25,7 @@ _LAZY = {
     "data": "minigrad.data",
     "draw": "minigrad.show.drawing",
     "explore": "minigrad.show.explorer",
+    "from_torch": "minigrad.convert",
     "gradcheck": "minigrad.show.gradcheck_report",
     "hvp": "minigrad.forward_mode",
     "jacobian": "minigrad.forward_mode",

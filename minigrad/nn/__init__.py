@@ -10,6 +10,7 @@ from minigrad.nn.embedding import Embedding
 from minigrad.nn.inputs import Input2d, Standardize
 from minigrad.nn.linear import Linear
 from minigrad.nn.module import Module
+from minigrad.nn.module_dict import ModuleDict
 from minigrad.nn.normalization import BatchNorm1d, BatchNorm2d, LayerNorm
 from minigrad.nn.parameter import Buffer, Parameter
 from minigrad.nn.pooling import AdaptiveAvgPool2d, AvgPool2d, MaxPool2d

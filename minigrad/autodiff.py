@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import overload
 
-from minigrad.collector import collector_paused
 from minigrad.graph import Node, Operand, as_node, as_nodes, toposort
 from minigrad.ops import ones_like, sum_like, zeros_like
 from minigrad.ops.losses import Target
@@ -37,8 +36,7 @@ def gradients(
         )
     sources = as_nodes(inputs)
     seed = ones_like(output) if seed is None else Target()(seed, output)
-    with collector_paused():
-        grads = gradient_list(output, sources, seed)
+    grads = gradient_list(output, sources, seed)
     return grads[0] if isinstance(inputs, Node) else grads
 
 

@@ -15,6 +15,7 @@ import safetensors.numpy
 
 from minigrad.files import PathLike, write_atomically
 from minigrad.graph import Array
+from minigrad.interrupts import uninterrupted
 from minigrad.nn import Module
 from minigrad.optim import Optimizer
 from minigrad.safetensors_file import read_arrays, read_metadata
@@ -41,6 +42,7 @@ def save(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> N
     write_atomically(Path(path).expanduser(), safetensors.numpy.save(arrays, metadata))
 
 
+@uninterrupted()
 def load(path: PathLike, model: Module, optimizer: Optimizer | None = None) -> None:
     """Load a checkpoint, or weights in a safetensors file from another library.
 

@@ -9,9 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.graph import Array, Node, Stored, Variable, as_array, as_nodes, result_shape, toposort
-from minigrad.ops.effects import Commit, is_looking
-from minigrad.precision import DType, input_types, precisions
+from minigrad.context import is_looking
+from minigrad.graph import (
+    Array,
+    DType,
+    Node,
+    Stored,
+    Variable,
+    as_array,
+    as_nodes,
+    result_shape,
+    toposort,
+)
+from minigrad.interrupts import uninterrupted
+from minigrad.ops.effects import Commit
+from minigrad.precision import FLOAT64, deciding_ties, input_types, precisions, rounded_type
 from minigrad.replaceable import replaceable
 from minigrad.shapes import ShapeError, fits, is_known
 
@@ -47,8 +59,10 @@ class Executor:
     def values(self, feed_dict: Feeds | None = None) -> dict[Node, Array]:
         """Return the value of every node that the outputs need, to look at. Nothing is updated."""
         order, given = read_feeds(self.order, self.outputs, feed_dict)
-        types = precisions(order, given)
-        values = evaluate(order, given, lambda node, inputs: compute(node, inputs, types[node]))
+        types, wide = precisions(order, given), deciding_ties(order)
+        values = evaluate(
+            order, given, lambda node, inputs: compute(node, inputs, types[node], node in wide)
+        )
         return {node: values[node] for node in order}
 
 
@@ -160,9 +174,11 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def compute(node: Node, inputs: Sequence[Array], precision: DType) -> Array:
+def compute(node: Node, inputs: Sequence[Array], precision: DType, is_wide: bool = False) -> Array:
     """Run one node's op, in the right type. If it fails, say where the node came from."""
-    types = input_types(node.op, [value.dtype for value in inputs], precision)
+    types = input_types(
+        node.op, [value.dtype for value in inputs], FLOAT64 if is_wide else precision
+    )
     inputs = [value.astype(dtype, copy=False) for value, dtype in zip(inputs, types, strict=True)]
     try:
         if not all(is_known(source.shape) for source in node.inputs):
@@ -173,7 +189,7 @@ def compute(node: Node, inputs: Sequence[Array], precision: DType) -> Array:
     except Exception as error:
         error.add_note(running_note(node, inputs))
         raise
-    return result.astype(precision, copy=False) if result.dtype.kind == "f" else result
+    return result.astype(rounded_type(result.dtype, precision), copy=False)
 
 
 def updates_in(values: Mapping[Node, Array]) -> Updates:
@@ -187,9 +203,10 @@ def updates_in(values: Mapping[Node, Array]) -> Updates:
 
 def commit(updates: Updates) -> None:
     """Apply a run's updates, unless it was run only to be looked at."""
-    for update, arrays in updates:
-        if not is_looking.get():
-            update(*arrays)
+    if updates and not is_looking.get():
+        with uninterrupted():
+            for update, arrays in updates:
+                update(*arrays)
 
 
 def running_note(node: Node, inputs: Sequence[Array]) -> str:

@@ -13,7 +13,6 @@ from typing import Any, Literal
 import numpy as np
 
 from minigrad.autodiff import backpropagate, contributions, depending_on, gradients
-from minigrad.collector import collector_paused
 from minigrad.graph import Array, Node, Op, Operand, as_nodes, toposort
 from minigrad.ops import stack, zeros_like
 from minigrad.ops.losses import Target
@@ -37,8 +36,7 @@ def jvp(outputs: Node | Iterable[Node], inputs: Node | Iterable[Node], tangents:
     array([ 6., 80.])
     """
     ends = as_nodes(outputs)
-    with collector_paused():
-        found = forward_sweep(toposort(ends), read_tangents(inputs, tangents))
+    found = forward_sweep(toposort(ends), read_tangents(inputs, tangents))
     rates = [found[node] if node in found else zeros_like(node) for node in ends]
     return rates[0] if isinstance(outputs, Node) else rates
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from minigrad import rng
 from minigrad.autodiff import contributions
+from minigrad.context import looking
 from minigrad.executor import Executor, Feeds, compute, read_only, resolve_feeds, whereabouts
 from minigrad.graph import (
     Array,
@@ -25,7 +26,7 @@ from minigrad.graph import (
     statement,
     toposort,
 )
-from minigrad.ops.effects import Identity, StopGradient, looking
+from minigrad.ops.effects import Identity, StopGradient
 from minigrad.precision import FLOAT64
 from minigrad.shapes import ShapeError
 
@@ -82,6 +83,7 @@ class Report:
         return "\n".join(lines)
 
 
+@looking
 def gradcheck(
     output: Node,
     feed_dict: Feeds | None = None,
@@ -115,7 +117,7 @@ def gradcheck(
         raise ValueError(f"tolerance is relative, between 0 and 1, so it can't be {tolerance}.")
     report = Report(toposort([output]))
     fed = resolve_feeds(report.order, {} if feed_dict is None else feed_dict)
-    with looking(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         values = Executor(output).values(feed_dict)
         sources = sources_among(values, fed, inputs)
         varying = moved_by(values, sources)

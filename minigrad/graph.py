@@ -19,6 +19,7 @@ from minigrad.replaceable import F, Function, replaceable
 from minigrad.shapes import Shape, ShapeError, Size
 
 Array = np.ndarray[Any, np.dtype[Any]]
+DType = np.dtype[Any]
 Operand = Any  # a node, or a number or array that will become a constant
 
 # What each of Python's operators builds. An op enters itself here by declaring a `symbol`,
@@ -89,6 +90,10 @@ class Op:
     def shape(self, *shapes: Any, **_: Any) -> Shape | None:
         """Return the result's shape from the inputs' shapes, or None if it can't be told."""
         return None
+
+    def result_type(self, *types: Any) -> DType:
+        """Return the result's type from the inputs' types, once `precision.py` has set those."""
+        return np.result_type(*[kind for n, kind in enumerate(types) if n not in self.discrete])
 
     def settings(self) -> list[str]:
         """Describe the op's attributes as keyword arguments, leaving out the defaults."""

@@ -8,16 +8,25 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from minigrad.context import is_looking
+
 
 @functools.cache
+def streams() -> list[np.random.Generator]:
+    """Return two generators: the main one, and one for whatever is drawn while looking."""
+    return [np.random.Generator(np.random.PCG64()) for _ in range(2)]
+
+
 def generator() -> np.random.Generator:
     """Return the library's random generator."""
-    return np.random.Generator(np.random.PCG64())
+    return streams()[is_looking.get()]
 
 
 def manual_seed(seed: int) -> None:
     """Make everything random that follows repeatable."""
-    generator().bit_generator.state = np.random.PCG64(seed).state
+    start = np.random.PCG64(seed)
+    for stream, bits in zip(streams(), [start, start.jumped()], strict=True):
+        stream.bit_generator.state = bits.state
 
 
 @contextmanager

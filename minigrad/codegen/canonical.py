@@ -11,7 +11,7 @@ from minigrad.graph import Node, Op, toposort
 from minigrad.nn.embedding import Tokens
 from minigrad.nn.hooks import GradientWatch
 from minigrad.ops.effects import Identity, Tap
-from minigrad.ops.losses import CrossEntropy, Probabilities, Target
+from minigrad.ops.losses import ClassesLast, CrossEntropy, Probabilities, Target
 from minigrad.ops.pooling import Averager
 from minigrad.ops.products import Matmul
 from minigrad.shapes import Shape
@@ -19,7 +19,7 @@ from minigrad.shapes import Shape
 # A replacement may return any valid order, and the same graph must always give the same text.
 fixed_order = inspect.unwrap(toposort)
 
-PASS_THROUGH = (Tap, GradientWatch, Identity, Target, Tokens)
+PASS_THROUGH = (Tap, GradientWatch, Identity, Target, Tokens, ClassesLast)
 
 
 class Losses(CrossEntropy):
@@ -32,10 +32,10 @@ class Losses(CrossEntropy):
 class AdaptivePool(Op):
     """A whole call of `adaptive_avg_pool2d`."""
 
-    size: tuple[int, int]
+    size: tuple[int | None, int | None]
 
     def shape(self, images: Shape) -> Shape:
-        return *images[:-2], *self.size
+        return *images[:-2], self.size[0] or images[-2], self.size[1] or images[-1]
 
 
 def node_in(scope: Any, op: Op, inputs: Sequence[Node]) -> Node:

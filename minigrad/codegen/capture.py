@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +12,11 @@ import numpy as np
 from minigrad import nn
 from minigrad.codegen.canonical import fixed_order, tidy
 from minigrad.codegen.layers import has_modes
+from minigrad.context import looking
 from minigrad.executor import missing_feed, resolve_feeds
-from minigrad.graph import Array, Node, Stored, Variable, as_array, as_nodes, current_scope
-from minigrad.nn.tracing import map_nodes
-from minigrad.ops.effects import looking
-from minigrad.precision import DType
+from minigrad.graph import Array, DType, Node, Stored, Variable, as_array, as_nodes, current_scope
+from minigrad.nn.modes import private_modes
+from minigrad.nn.tracing import map_nodes, nodes_in
 from minigrad.shapes import Shape
 
 
@@ -36,17 +35,11 @@ class Graph:
     dtype: DType = np.dtype(np.float32)  # noqa: RUF009
     shapes: Sequence[Any] = ()
     only_mode: bool | None = None
+    sets_modes: bool = False  # whether `forward` called `train` or `eval`
 
     def __post_init__(self) -> None:
-        self.outputs = flat(self.result)
+        self.outputs = nodes_in(self.result)
         self.order: list[Node] = fixed_order(self.outputs)
-
-
-def flat(result: Any) -> list[Node]:
-    """Return the nodes in whatever a `forward` returned."""
-    nodes: list[Node] = []
-    map_nodes(nodes.append, result)
-    return nodes
 
 
 def refill(result: Any, nodes: list[Node]) -> Any:
@@ -72,9 +65,9 @@ def capture(model: Any, example: Any) -> Graph:
 def capture_nodes(nodes: Any, feeds: Any) -> Graph:
     """Return the graph behind some nodes, with an input for each feed."""
     result = nodes if isinstance(nodes, Node | tuple | dict) else as_nodes(nodes)
-    fed = resolve_feeds(fixed_order(flat(result)), feeds)
+    fed = resolve_feeds(fixed_order(nodes_in(result)), feeds)
     inputs: dict[Node, Node] = {node: Variable(node.name, fed[node].shape) for node in fed}
-    result = refill(result, tidy(flat(result), inputs))
+    result = refill(result, tidy(nodes_in(result), inputs))
     types = [value.dtype for value in fed.values()]
     return Graph(list(inputs.values()), result, None, types, shapes=[node.shape for node in fed])
 
@@ -94,22 +87,31 @@ def capture_model(model: nn.Module, example: Any) -> Graph:
     return graph
 
 
-def trace_shapes(model: nn.Module, shapes: Sequence[Shape | None]) -> Graph:
-    """Trace a model once, and use up no random numbers."""
-    with looking():
-        return trace(model, shapes)
+class TracedModes(dict[int, Any]):
+    """The modes during a trace. It notes whether `forward` set any."""
+
+    were_set = False
+
+    def __setitem__(self, key: int, mode: Any) -> None:
+        self.were_set = True
+        super().__setitem__(key, mode)
 
 
+@looking
 def trace(model: nn.Module, shapes: Sequence[Shape | None], mode: bool | None = None) -> Graph:
     """Call a model on variables of the given shapes, in `mode` or else as it stands."""
     names = [parameter.name for parameter in positional_parameters(model)]
     names += ["x"] * (len(shapes) - len(names))
     inputs: list[Node] = [Variable(*pair) for pair in zip(names, shapes, strict=False)]
-    modes = {module: module.training if mode is None else mode for module in model.modules()}
-    layers = {module: LayerMode(module, modes[module]) for module in modes if has_modes(module)}
-    with in_modes({**modes, **layers}):
-        result = model(*inputs) if inputs else model.forward()
-    return Graph(inputs, refill(result, tidy(flat(result), {})), model)
+    wanted = {module: module.training if mode is None else mode for module in model.modules()}
+    modes = TracedModes(
+        {id(m): LayerMode(m, on) if has_modes(m) else on for m, on in wanted.items()}
+    )
+    private_modes.set(modes)
+    result = model(*inputs) if inputs else model.forward()
+    return Graph(
+        inputs, refill(result, tidy(nodes_in(result), {})), model, sets_modes=modes.were_set
+    )
 
 
 @dataclass
@@ -135,16 +137,3 @@ def positional_parameters(model: nn.Module) -> list[inspect.Parameter]:
     """Return the named parameters of a model's `forward` that can be given by position."""
     parameters = inspect.signature(model.forward).parameters.values()
     return [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-
-
-@contextmanager
-def in_modes(modes: Mapping[nn.Module, Any]) -> Iterator[None]:
-    """Set `training` on some modules for the length of a `with` block."""
-    before = {module: module.training for module in modes}
-    try:
-        for module, mode in modes.items():
-            module.training = mode
-        yield
-    finally:
-        for module, mode in before.items():
-            module.training = mode

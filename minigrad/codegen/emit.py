@@ -127,6 +127,7 @@ def forward_method(
     guards = []
     if is_root:
         guards = mode_guard(speller.graph.only_mode) + shape_guards(names, speller.input_shapes())
+        guards += speller.input_conversions(names)
     if not block.is_chain:
         body = Statements(block, names, arguments).lines()
     elif guards:

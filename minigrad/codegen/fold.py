@@ -8,15 +8,15 @@ from typing import Any
 
 from minigrad import nn
 from minigrad.codegen.canonical import fixed_order, tidy
-from minigrad.codegen.capture import Graph, in_modes
+from minigrad.codegen.capture import Graph
 from minigrad.codegen.grouping import Group, group_graph
 from minigrad.codegen.layers import has_modes, layer_settings, layer_type
-from minigrad.codegen.layout import Names, Setting
+from minigrad.codegen.layout import Names, Setting, is_literal
 from minigrad.codegen.members import Block, Blueprint, Layer, Member, Row, Tensor
 from minigrad.codegen.steps import Operand, Spelling, Step, group_signature, is_chain
 from minigrad.codegen.targets.minigrad import Speller, around, gaps, is_number
 from minigrad.graph import Constant, Node, Stored, Variable
-from minigrad.ops.effects import looking
+from minigrad.nn.modes import in_mode
 from minigrad.shapes import ShapeError
 
 # What a module already has, in minigrad or in PyTorch.
@@ -38,8 +38,9 @@ def mode_that_built(group: Group, source: Node) -> bool | None:
     layer, names = group.module, sorted(node.name for node in group.nodes)
     for mode in (layer.training, not layer.training):
         try:
-            with looking(), in_modes({layer: mode}):
-                order = fixed_order(tidy([layer(Variable("x", source.shape))], {}))
+            order = fixed_order(
+                tidy([in_mode(layer, mode, layer, Variable("x", source.shape))], {})
+            )
         except ShapeError:
             continue
         if names == sorted(node.name for node in order if node.op is not None):
@@ -104,11 +105,12 @@ class Folder:
         if len(inputs) != 1:
             return None
         mode = self.mode_of(group, inputs[0])
-        if mode is None:
+        settings = layer_settings(layer, kind)
+        if mode is None or not all(is_literal(setting.value) for setting in settings):
             return None
         state: dict[str, Member] = {name: tensor(s) for name, s in layer.named_state().items()}
         training = mode if has_modes(layer) else None
-        return Layer(f"nn.{kind.__name__}", layer_settings(layer, kind), state, training), inputs
+        return Layer(f"nn.{kind.__name__}", settings, state, training), inputs
 
     def mode_of(self, group: Group, source: Node) -> bool | None:
         """Return the mode in which a layer was called, or None if it must be written as ops."""

@@ -21,6 +21,12 @@ LARGE_BATCH = 256
 
 def with_limits(graph: Graph) -> Graph:
     """Return a model's graph, with the shapes and the mode to which its source must keep."""
+    if graph.sets_modes:
+        raise ValueError(
+            f"{type(graph.model).__name__} calls train or eval in its forward, which written "
+            "source can't do. Move that call into a train method of its own, or make it before "
+            "you call to_source."
+        )
     shapes = [node.shape for node in graph.inputs]
     unknown = [None] * len(shapes)
     if builds_again(graph, unknown):  # so it reads no shape at all
@@ -46,7 +52,7 @@ def attempt(model: Any, shapes: Sequence[Shape | None], mode: bool | None = None
 def builds_again(graph: Graph, shapes: Sequence[Shape | None], mode: bool | None = None) -> bool:
     """Tell whether a graph's model builds the very same graph for these shapes, in this mode."""
     twin = attempt(graph.model, shapes, mode)
-    return twin is not None and same_graph(graph, twin)
+    return twin is not None and not twin.sets_modes and same_graph(graph, twin)
 
 
 def only_mode(graph: Graph, shapes: Sequence[Shape | None]) -> bool | None:

@@ -49,7 +49,7 @@ def layer_settings(layer: Any, kind: type) -> list[Setting]:
     if kind is nn.LayerNorm and not layer.elementwise_affine:
         values["bias"] = True
     if issubclass(kind, nn.Softmax):  # PyTorch's default is another
-        defaults = {"dim": None}
+        defaults, values = {"dim": None}, {"dim": -1 if layer.dim is None else layer.dim}
     return [Setting(name, values[name], default) for name, default in defaults.items()]
 
 

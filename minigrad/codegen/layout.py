@@ -25,6 +25,13 @@ class Setting(NamedTuple):
     default: Any = REQUIRED
 
 
+def is_literal(value: Any) -> bool:
+    """Tell whether `literal` can write a value. It can't write an array or a node."""
+    if isinstance(value, tuple | list):
+        return all(map(is_literal, value))
+    return value is None or isinstance(value, int | float | str | np.number | np.bool_)
+
+
 def literal(value: Any) -> str:
     """Write a number, string, None or tuple as Python source. 1, 1.0 and True all differ."""
     if isinstance(value, np.generic):

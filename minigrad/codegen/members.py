@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from minigrad.codegen.layout import Setting
 from minigrad.codegen.steps import Step
-from minigrad.graph import Array, Constant, Node, Stored
-from minigrad.precision import DType
+from minigrad.graph import Array, Constant, DType, Node, Stored
 
 
 @dataclass(eq=False)

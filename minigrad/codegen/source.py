@@ -15,8 +15,8 @@ from minigrad.codegen.members import stored_arrays
 from minigrad.codegen.tables import Tables, tabulate
 from minigrad.codegen.targets.minigrad import Speller
 from minigrad.codegen.targets.pytorch import TorchSpeller
+from minigrad.context import looking
 from minigrad.graph import Array
-from minigrad.ops.effects import looking
 
 TARGETS = {"minigrad": Speller, "torch": TorchSpeller}
 
@@ -57,6 +57,7 @@ class Source:
         return f"```python\n{self.text}```"
 
 
+@looking
 def to_source(model: Any, example: Any, target: str = "minigrad") -> Source:
     """Write a model, or the graph behind some nodes, as source for "minigrad" or for "torch".
 
@@ -71,10 +72,9 @@ def to_source(model: Any, example: Any, target: str = "minigrad") -> Source:
     """
     if target not in TARGETS:
         raise ValueError(f'target must be "minigrad" or "torch", not {target!r}.')
-    with looking():
-        graph = capture(model, example)
-        if graph.model is not None:
-            graph = with_limits(graph)
+    graph = capture(model, example)
+    if graph.model is not None:
+        graph = with_limits(graph)
     speller = TARGETS[target](graph)
     folder = Folder(graph, speller)
     root = folder.fold_all()

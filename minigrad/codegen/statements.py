@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from minigrad.codegen.batch import BatchSize
-from minigrad.codegen.capture import flat
 from minigrad.codegen.layout import WIDTH, Names, Setting, literal
 from minigrad.codegen.members import Block
 from minigrad.codegen.steps import ATOM, SIGN, Operand, Step
 from minigrad.graph import Node
+from minigrad.nn.tracing import nodes_in
 
 LONGEST_EXPRESSION, DEEPEST_NESTING = 60, 3
 TEMPORARY = re.compile(r"\$(\d+)")  # a value that has no name yet
@@ -50,7 +50,7 @@ class Statements:
         """Return every statement, the `return` included."""
         uses = Counter(node for step in self.block.steps for node in step.inputs)
         # Each item of a dict gets a name, so that it fits beside its key.
-        uses.update(flat(self.block.result) * (2 if isinstance(self.block.result, dict) else 1))
+        uses.update(nodes_in(self.block.result) * (2 if isinstance(self.block.result, dict) else 1))
         for step in self.block.steps:
             expression = self.fitted(step)
             if len(step.outputs) == 1 and uses[step.outputs[0]] == 1:
@@ -104,8 +104,8 @@ class Statements:
 
     def returned(self, result: Any) -> str:
         """Write what `forward` returns, in its tuples, lists and dicts."""
-        if isinstance(result, Node):
-            return self.values[result].text
+        if result is None or isinstance(result, Node):
+            return "None" if result is None else self.values[result].text
         if isinstance(result, dict):
             if not all(isinstance(key, str | int) for key in result):
                 raise TypeError("A dict of outputs needs strings or integers for its keys.")

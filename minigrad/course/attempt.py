@@ -17,13 +17,13 @@ from typing import Any, Literal
 import numpy as np
 
 from minigrad import rng
+from minigrad.context import is_quiet
 from minigrad.course import cells, installed
 from minigrad.course.checks.failure import Failure
 from minigrad.course.checks.monitor import Monitor
 from minigrad.course.checks.trial import Trial, file_of
 from minigrad.course.exercises import Exercise
 from minigrad.course.output_cap import OutputCap
-from minigrad.ops.effects import is_quiet
 from minigrad.replaceable import Function
 
 Status = Literal["passed", "wrong", "open", "interrupted"]

@@ -10,12 +10,13 @@ from contextvars import ContextVar
 from typing import Any
 from weakref import WeakSet
 
+from minigrad.context import isolated
 from minigrad.course import catalog
 from minigrad.course.checks.trial import adapted
 from minigrad.course.exercises import Chapter, Exercise
 from minigrad.nn import Module, Parameter
 from minigrad.replaceable import SLOTS, Function, is_replaced, replacing
-from minigrad.train import TrainStep
+from minigrad.train import TrainStep, fit
 
 # The answers that have passed, by id.
 answers: dict[str, Function] = {}
@@ -26,6 +27,7 @@ has_trained: set[str] = set()
 weights_made: defaultdict[str, WeakSet[Parameter]] = defaultdict(WeakSet)
 # The chapter of the exercise that is being checked, if one is.
 being_checked: ContextVar[Chapter | None] = ContextVar("being_checked", default=None)
+is_training: ContextVar[bool] = ContextVar("is_training", default=False)
 
 
 @contextmanager
@@ -46,10 +48,33 @@ def checking(chapter: Chapter) -> Iterator[None]:
         being_checked.reset(token)
 
 
+class Training:
+    """Stands in the slots of `fit` and `TrainStep`, to tell when answers run in training."""
+
+    has_begun = False
+
+    @staticmethod
+    @functools.cache
+    def around(original: Function) -> Function:
+        """Return the stand-in for one of the two."""
+
+        @isolated
+        def train(*args: Any, **kwargs: Any) -> Any:
+            Training.has_begun = True
+            is_training.set(True)
+            result = original(*args, **kwargs)
+            used_in_training()  # while the model is sure to be alive
+            return result
+
+        return train
+
+
 def install(exercise: Exercise, answer: Function) -> None:
     """Run `answer` in place of the reference. A study's runs only where the notebook calls it."""
     uninstall(exercise)
     answers[exercise.id] = watch(exercise.id, adapted(answer, exercise.reference))
+    for slot in (SLOTS[fit], SLOTS[TrainStep.__call__]):
+        slot.fill(Training.around(slot.original))
     if exercise.slot is not None:
         exercise.slot.fill(answers[exercise.id])
 
@@ -64,7 +89,7 @@ def watch(id: str, answer: Function) -> Function:
     @functools.wraps(answer)
     def watched(*args: Any, **kwargs: Any) -> Any:
         has_run.add(id)
-        if TrainStep.running:
+        if is_training.get():
             has_trained.add(id)
         try:
             result = answer(*args, **kwargs)
@@ -124,6 +149,6 @@ def answer(id: str) -> Function:
 def used_in_training() -> set[str]:
     """Return the answers that have run during training, or made a model that was then trained."""
     for id, weights in weights_made.items():
-        if any(weight.latest_grad is not None for weight in weights):
+        if any(weight.grad is not None for weight in weights):
             has_trained.add(id)
     return set(has_trained)

@@ -21,7 +21,6 @@ from minigrad.course.store import Store
 from minigrad.course.verdict import judge, judge_cell, refusal
 from minigrad.replaceable import Function
 from minigrad.show.output import notebook_shell
-from minigrad.train import TrainStep
 
 WITHDRAWN = "This takes back your earlier pass. To have it again, run a version that passes."
 
@@ -246,5 +245,5 @@ def saved_progress(store: Store) -> Progress:
 def record_training() -> None:
     """Note which answers training has used, for `minigrad progress` to show."""
     used = dict.fromkeys(sorted(installed.used_in_training()), True)
-    if TrainStep.has_run and used != session.store.notes("training"):
+    if installed.Training.has_begun and used != session.store.notes("training"):
         session.store.write_notes("training", used)

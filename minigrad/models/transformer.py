@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
+from minigrad.context import looking
 from minigrad.graph import Array, Node, as_array
 from minigrad.nn.attention import sizes
-from minigrad.ops.effects import looking
+from minigrad.ops.losses import ClassesLast
 from minigrad.shapes import ShapeError
 
 
@@ -42,13 +43,12 @@ class Transformer(nn.Module):
                 f"to its context of {context}, but got the shape {tokens.shape}."
             )
         x = self.tokens(tokens) + self.positions[: lengths[0]]
-        scores: Node = self.head(self.norm(self.blocks(x)))
-        return scores
+        return ClassesLast()(self.head(self.norm(self.blocks(x))))
 
+    @looking
     def generate(self, prompts: Any, count: int) -> Array:
         """Continue each row of `prompts` by its likeliest token, `count` times. Return those."""
         tokens = as_array(prompts)
-        with looking():
-            for _ in range(count):
-                tokens = np.column_stack([tokens, self(tokens)[:, -1].argmax(axis=-1)])
+        for _ in range(count):
+            tokens = np.column_stack([tokens, self(tokens)[:, -1].argmax(axis=-1)])
         return tokens[:, tokens.shape[1] - count :]

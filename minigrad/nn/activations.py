@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from minigrad import ops
-from minigrad.graph import Node
+from minigrad.graph import Node, current_scope
 from minigrad.nn.layer import Layer
+from minigrad.shapes import ShapeError
 
 
 class ReLU(Layer):
@@ -43,18 +44,27 @@ class Sigmoid(Layer):
 
 
 class Softmax(Layer):
-    """`softmax` along the axis `dim`, as a layer."""
+    """`softmax` along the axis `dim`, as a layer. Without `dim`, it takes the last axis."""
 
-    def __init__(self, dim: int = -1) -> None:
+    def __init__(self, dim: int | None = None) -> None:
         super().__init__()
         self.dim = dim
 
+    def axis_of(self, x: Node) -> int:
+        """Return the axis to normalise along. For images it must have been given."""
+        if self.dim is None and len(x.shape or ()) > 3:
+            raise ShapeError(
+                f"{current_scope.get()} can't tell which axis of {x.shape} should sum to 1. "
+                "Give it dim=1 for the channels, or dim=-1 for the last axis."
+            )
+        return -1 if self.dim is None else self.dim
+
     def forward(self, x: Node) -> Node:
-        return ops.softmax(x, self.dim)
+        return ops.softmax(x, self.axis_of(x))
 
 
 class LogSoftmax(Softmax):
     """`log_softmax` along the axis `dim`, as a layer."""
 
     def forward(self, x: Node) -> Node:
-        return ops.log_softmax(x, self.dim)
+        return ops.log_softmax(x, self.axis_of(x))

@@ -26,12 +26,12 @@ class ModuleList(Module):
         return iter([member for member in self._members.values() if isinstance(member, Module)])
 
     def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, int):
+        if not isinstance(index, slice):
             return list(self)[index]
-        part = Sequential() if isinstance(self, Sequential) else ModuleList()
+        # As in PyTorch, a slice of a `Sequential` keeps its names, and that of a list starts at 0.
+        named = {name: getattr(self, name) for name in self._names()[index]}
+        part = Sequential(named) if isinstance(self, Sequential) else ModuleList(named.values())
         part.training = self.training
-        for name in self._names()[index]:
-            part.add_module(name, getattr(self, name))
         return part
 
     def __setitem__(self, index: int, module: Module) -> None:

@@ -7,8 +7,8 @@ from numpy.typing import DTypeLike
 
 from minigrad.graph import Node
 from minigrad.nn.linear import Affine
-from minigrad.ops.convolution import convolve
-from minigrad.ops.windows import Pair, PairLike, Sliding, pair
+from minigrad.ops.convolution import conv2d, read_sliding
+from minigrad.ops.windows import PairLike, Sliding, pair
 from minigrad.shapes import Size, product
 
 
@@ -36,10 +36,10 @@ class Conv2d(Affine):
         super().__init__(
             (out_channels, in_channels and in_channels // groups, *kernel), bias, dtype
         )
-        if isinstance(padding, str):
-            padding = named_padding(padding, kernel, Sliding.read(stride, 0, dilation))
+        sliding, _ = read_sliding(kernel, stride, padding, dilation)
         self.kernel_size, self.groups = kernel, groups
-        self.stride, self.padding, self.dilation = Sliding.read(stride, padding, dilation)
+        self.stride, self.dilation = sliding.stride, sliding.dilation
+        self.padding = padding if isinstance(padding, str) else sliding.padding
 
     @property
     def in_channels(self) -> Size:
@@ -52,27 +52,16 @@ class Conv2d(Affine):
         return self.weight_shape[0]
 
     def forward(self, images: Node) -> Node:
-        sliding = Sliding.read(self.stride, self.padding, self.dilation)
+        settings = self.stride, self.padding, self.dilation
         if images.shape is not None and not self.weight.is_filled:
+            sliding, _ = read_sliding(self.kernel_size, *settings)
             sliding.grid(images.shape, self.kernel_size)  # a bad input must not fix the size
         channels = images.shape[1] if images.shape and len(images.shape) > 1 else None
         self.fill(channels and channels // self.groups)
-        return convolve(images, self.weight, self.bias, sliding, self.groups)
+        return conv2d(images, self.weight, self.bias, *settings, self.groups)
 
     def extra_repr(self) -> str:
         settings = [f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}"]
-        settings += Sliding.read(self.stride, self.padding, self.dilation).settings()
+        settings += Sliding(self.stride, self.padding, self.dilation).settings()  # type: ignore[arg-type]
         settings += [f"groups={self.groups}"] if self.groups > 1 else []
         return ", ".join(settings + (["bias=False"] if self.bias is None else []))
-
-
-def named_padding(name: str, kernel: Pair, sliding: Sliding) -> Pair:
-    """Return the pixels of padding that "valid" or "same" stands for."""
-    height, width = sliding.span(kernel)
-    if name == "valid":
-        return 0, 0
-    if name == "same" and sliding.stride == (1, 1) and height % 2 and width % 2:
-        return height // 2, width // 2
-    raise ValueError(
-        'padding must be a number, "valid", or "same" with stride 1 and an odd kernel.'
-    )

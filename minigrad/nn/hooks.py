@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from minigrad.autodiff import gradients
+from minigrad.context import isolated
 from minigrad.graph import Array, Node
 from minigrad.ops.effects import Identity, Tap
 
@@ -43,8 +44,10 @@ class Hooks:
         self.forward: dict[Handle, Hook] = {}
         self.backward: dict[Handle, Hook] = {}
 
-    def watch(self, call: Callable[..., Any], args: Sequence[Any]) -> Node:
+    def watch(self, call: Callable[..., Any], args: Sequence[Any]) -> Any:
         """Return `call(*args)`, with the taps that these hooks need."""
+        if not self.forward and not self.backward:
+            return call(*args)
         if self.backward:
             # Fresh nodes, so that a gradient means the part that flows through this module.
             args = [Identity()(arg) if isinstance(arg, Node) else arg for arg in args]
@@ -73,11 +76,9 @@ class GradientWatch(Identity):
 
     report: Hook
 
+    @isolated
     def backward(self, grad: Node, x: Node, *others: Node) -> list[Node | None]:
         if not _is_detouring.get():
-            before = _is_detouring.set(True)
-            try:
-                grad = Tap(self.report)(grad, *gradients(x, others, seed=grad))
-            finally:
-                _is_detouring.reset(before)
+            _is_detouring.set(True)
+            grad = Tap(self.report)(grad, *gradients(x, others, seed=grad))
         return super().backward(grad, x, *others)

@@ -10,8 +10,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from minigrad.context import isolated
 from minigrad.graph import Array, Constant, Node, as_array, current_scope
+from minigrad.interrupts import uninterrupted
 from minigrad.nn.hooks import Handle, Hook, Hooks
+from minigrad.nn.modes import Mode
 from minigrad.nn.parameter import Buffer, Parameter, State
 from minigrad.nn.state import matching_arrays
 from minigrad.nn.tracing import Scope, holds_nodes, run_on_arrays
@@ -34,7 +37,7 @@ class Module:
     """
 
     _hooks: Hooks | None = None
-    training = True
+    training = Mode()
 
     def __init__(self) -> None:
         self._members = {}
@@ -43,20 +46,16 @@ class Module:
         """Build the module's output from its inputs."""
         raise NotImplementedError(f"{type(self).__name__} needs a forward(self, x) method.")
 
+    @isolated
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         outer = current_scope.get()
         if outer is None and not holds_nodes([*args, *kwargs.values()]):
             return run_on_arrays(self, args, kwargs, self.float_type())
-        if len(args) != 1 or not isinstance(args[0], Node):
-            args = tuple(Constant(arg) if isinstance(arg, np.ndarray) else arg for arg in args)
-        token = current_scope.set(Scope(self, outer))
-        try:
-            hooks = self._hooks
-            if hooks is not None and (hooks.forward or hooks.backward):
-                return hooks.watch(lambda *nodes: self.forward(*nodes, **kwargs), args)
+        args = tuple(Constant(arg) if isinstance(arg, np.ndarray) else arg for arg in args)
+        current_scope.set(Scope(self, outer))
+        if self._hooks is None:
             return self.forward(*args, **kwargs)
-        finally:
-            current_scope.reset(token)
+        return self._hooks.watch(lambda *nodes: self.forward(*nodes, **kwargs), args)
 
     # Registration
 
@@ -200,6 +199,7 @@ class Module:
             parameter.requires_grad = requires_grad
         return self
 
+    @uninterrupted()
     def astype(self, dtype: DTypeLike) -> Self:
         """Convert every floating-point parameter and buffer, in place."""
         for state in self.named_state().values():
@@ -220,6 +220,7 @@ class Module:
         """
         return {name: state.data.copy() for name, state in self.named_state().items()}
 
+    @uninterrupted()
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> None:
         """Copy arrays into the model, or change nothing and say what doesn't fit.
 

@@ -17,7 +17,7 @@ class State(Stored):
     __slots__ = ("_data", "dtype")
 
     def __init__(self, data: Any, dtype: DTypeLike = np.float32) -> None:
-        self.dtype = np.dtype(dtype)
+        self.dtype = np.dtype(np.float32 if dtype is None else dtype)
         self._data: Array | None = None
         super().__init__(as_array(data), type(self).__name__.lower())
         self.scope = None
@@ -54,8 +54,12 @@ class State(Stored):
     @data.setter
     def data(self, value: Any) -> None:
         if value is not self._data:
-            self._data = np.array(as_array(value), dtype=self.dtype, order="C")
-            self.shape = self._data.shape
+            self.adopt(np.array(as_array(value), dtype=self.dtype, order="C"))
+
+    def adopt(self, array: Array) -> None:
+        """Take an array that nobody else holds as the data, with no copy."""
+        self._data = np.asarray(array, dtype=self.dtype, order="C")
+        self.shape = self._data.shape
 
 
 class Buffer(State):
@@ -65,13 +69,18 @@ class Buffer(State):
 
 
 class Parameter(State):
-    """An array that training changes. It is float32 unless `dtype` says otherwise."""
+    """An array that training changes. It is float32 unless `dtype` says otherwise.
 
-    __slots__ = ("_grad_is_lent", "latest_grad", "requires_grad")
+    `Parameter(data, False)` is frozen, as in PyTorch.
+    """
+
+    __slots__ = ("_grad", "requires_grad")
 
     def __init__(
-        self, data: Any, dtype: DTypeLike = np.float32, requires_grad: bool = True
+        self, data: Any, dtype: DTypeLike | bool = np.float32, requires_grad: bool = True
     ) -> None:
+        if isinstance(dtype, bool):
+            dtype, requires_grad = np.float32, dtype
         super().__init__(data, dtype)
         self.requires_grad = requires_grad
         self.grad = None
@@ -79,18 +88,8 @@ class Parameter(State):
     @property
     def grad(self) -> Array | None:
         """The gradient from the latest step, or None. No later step changes this array."""
-        if self._grad_is_lent:
-            self.grad = self.latest_grad
-        return self.latest_grad
+        return self._grad
 
     @grad.setter
     def grad(self, value: Any) -> None:
-        self.latest_grad = None if value is None else np.array(value, dtype=self.dtype, order="C")
-        self._grad_is_lent = False
-
-    def lend_grad(self, buffer: Array) -> None:
-        """Take a gradient in a buffer that the next step will reuse.
-
-        Optimisers read it as `latest_grad`, where it lies. It is copied only if `grad` is read.
-        """
-        self.latest_grad, self._grad_is_lent = buffer, True
+        self._grad = None if value is None else np.array(value, dtype=self.dtype, order="C")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from minigrad import ops
 from minigrad.graph import Node
 from minigrad.nn.layer import Layer
@@ -49,7 +51,7 @@ class AvgPool2d(Pool):
 class AdaptiveAvgPool2d(Layer):
     """Averages images of any height and width down to `output_size`."""
 
-    def __init__(self, output_size: PairLike) -> None:
+    def __init__(self, output_size: int | Sequence[int | None]) -> None:
         super().__init__()
         self.output_size = output_size
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.executor import commit
-from minigrad.graph import Array, Node, Variable, as_array, calling_line, is_library
+from minigrad.graph import Array, DType, Node, Variable, as_array, calling_line, is_library
 from minigrad.plan.cache import Programs, run_traced
-from minigrad.precision import DType
 
 # Models of the same structure share a program: it holds no weights of its own.
 PREDICTIONS = Programs()
@@ -65,16 +64,30 @@ def placeholder(name: str, value: Any, dtype: DType | None, feeds: dict[Node, Ar
     return variable
 
 
-def map_nodes(function: Callable[[Node], Any], result: Any) -> Any:
-    """Apply `function` to each node that a `forward` returned, in tuples, lists and dicts too."""
+def map_nodes(function: Callable[..., Any], result: Any, *alike: Any) -> Any:
+    """Apply `function` to each node that a `forward` returned, in tuples, lists and dicts too.
+
+    Each of `alike` is nested as `result` is, and gives `function` one more argument.
+    """
     if isinstance(result, Node):
-        return function(result)
+        return function(result, *alike)
+    if not isinstance(result, tuple | list | dict):
+        raise TypeError(f"forward must return nodes, but it returned {result!r:.60}.")
+    pairs = result.items() if isinstance(result, dict) else enumerate(result)
+    items = {
+        key: None if item is None else map_nodes(function, item, *(each[key] for each in alike))
+        for key, item in pairs
+    }
     if isinstance(result, dict):
-        return {key: map_nodes(function, item) for key, item in result.items()}
-    if isinstance(result, tuple | list):
-        items = [map_nodes(function, item) for item in result]
-        return items if isinstance(result, list) else tuple(items)
-    raise TypeError(f"forward must return nodes, but it returned {result!r:.60}.")
+        return items
+    return getattr(result, "_make", list if isinstance(result, list) else tuple)(items.values())
+
+
+def nodes_in(result: Any) -> list[Node]:
+    """Return the nodes in whatever a `forward` returned."""
+    nodes: list[Node] = []
+    map_nodes(nodes.append, result)
+    return nodes
 
 
 def trace(
@@ -101,8 +114,6 @@ def run_on_arrays(
 ) -> Any:
     """Trace a module afresh, so that no change to it is missed, and compute what it returns."""
     result, feeds = trace(module, args, kwargs, dtype)
-    outputs: list[Node] = []
-    map_nodes(outputs.append, result)
-    arrays, updates = run_traced(PREDICTIONS, outputs, feeds)
+    arrays, updates = run_traced(PREDICTIONS, nodes_in(result), feeds)
     commit(updates)
-    return arrays[0] if isinstance(result, Node) else map_nodes(lambda _: arrays.pop(0), result)
+    return map_nodes(lambda _: arrays.pop(0), result)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.graph import Array, Node, Op, Operand, operator
+from minigrad.graph import Array, DType, Node, Op, Operand, operator
 from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, broadcast
 
@@ -159,6 +159,9 @@ class Comparison(Elementwise):
 
     def backward(self, grad: Node, *inputs: Node) -> list[None]:
         return [None for _ in inputs]
+
+    def result_type(self, *types: DType) -> DType:
+        return np.dtype(bool)
 
 
 class Less(Comparison):

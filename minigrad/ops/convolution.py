@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.graph import Array, Node, Op, Operand
+from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops.reshaping import Reshape
-from minigrad.ops.windows import UNFOLDING, PairLike, Sliding, col2im
+from minigrad.ops.windows import UNFOLDING, Pair, PairLike, Sliding, col2im
 from minigrad.replaceable import Function, replaceable
 from minigrad.shapes import Shape, ShapeError, clash, is_known, remembered
 
@@ -148,17 +148,37 @@ def conv2d(
     weight: Operand,
     bias: Operand = None,
     stride: PairLike = 1,
-    padding: PairLike = 0,
+    padding: PairLike | str = 0,
     dilation: PairLike = 1,
     groups: int = 1,
 ) -> Node:
-    """Slide filters of shape (F, C, kh, kw) over images of shape (N, C, H, W)."""
-    return convolve(images, weight, bias, Sliding.read(stride, padding, dilation), groups)
+    """Slide filters of shape (F, C, kh, kw) over images of shape (N, C, H, W).
 
-
-def convolve(
-    images: Operand, weight: Operand, bias: Operand, sliding: Sliding, groups: int
-) -> Node:
-    """Build a convolution from settings that have been checked already."""
+    `padding` is a number of pixels, "valid" for none, or "same" to keep the images' size.
+    """
+    weight = as_node(weight)
+    sliding, (top, left) = read_sliding((weight.shape or ())[2:], stride, padding, dilation)
     maps = Conv2d(sliding, groups)(images, weight)
+    maps = maps[:, :, top:, left:] if top or left else maps
     return maps if bias is None else maps + Reshape((-1, 1, 1))(bias)
+
+
+def read_sliding(
+    kernel: Shape, stride: PairLike, padding: PairLike | str, dilation: PairLike
+) -> tuple[Sliding, Pair]:
+    """Check a user's settings. Also return how many rows and columns to drop from the result.
+
+    For "same", a window of even size needs one pixel less before the image than after it. So it
+    gets the larger padding on both sides, and the first output is dropped.
+    """
+    if not isinstance(padding, str):
+        return Sliding.read(stride, padding, dilation), (0, 0)
+    sliding = Sliding.read(stride, 0, dilation)
+    if padding == "valid":
+        return sliding, (0, 0)
+    if padding != "same" or sliding.stride != (1, 1) or len(kernel) != 2 or not is_known(kernel):
+        raise ValueError(
+            'padding must be a number, "valid", or "same" with stride 1 and weights of known shape.'
+        )
+    height, width = sliding.span(kernel)
+    return sliding._replace(padding=(height // 2, width // 2)), (1 - height % 2, 1 - width % 2)

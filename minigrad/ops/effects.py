@@ -5,33 +5,14 @@ Every other op is a pure function, which a plan may merge, move or skip. These i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from minigrad import rng
-from minigrad.graph import Array, Node, Op, Operand
+from minigrad.graph import Array, DType, Node, Op, Operand
 from minigrad.shapes import Shape
-
-# While this is true, `Show` draws nothing.
-is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
-# While this is true, running a graph updates no statistics.
-is_looking: ContextVar[bool] = ContextVar("is_looking", default=False)
-
-
-@contextmanager
-def looking() -> Iterator[None]:
-    """Run graphs and leave no trace: no statistics, no random numbers used up, no `Show`."""
-    was_quiet, was_looking = is_quiet.set(True), is_looking.set(True)
-    try:
-        with rng.rewinding():
-            yield
-    finally:
-        is_quiet.reset(was_quiet)
-        is_looking.reset(was_looking)
 
 
 class Identity(Op):
@@ -47,6 +28,9 @@ class Identity(Op):
 
     def shape(self, x: Shape, *others: Shape) -> Shape:
         return x
+
+    def result_type(self, *types: DType) -> DType:
+        return np.result_type(types[0])
 
     def settings(self) -> list[str]:
         return []
@@ -92,6 +76,9 @@ class RandomMask(Op):
 
     def shape(self, like: Shape) -> Shape:
         return like
+
+    def result_type(self, *types: DType) -> DType:
+        return np.dtype(bool)
 
 
 def stop_gradient(x: Operand) -> Node:

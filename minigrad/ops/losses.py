@@ -9,9 +9,10 @@ import numpy as np
 from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops import reductions
 from minigrad.ops.activations import LogSoftmax, log_softmax, softmax, softplus
+from minigrad.ops.effects import Identity
 from minigrad.ops.reshaping import expand_dims
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, fits, remembered
+from minigrad.shapes import Shape, ShapeError, axes_of, fits, remembered
 
 
 class Target(Op):
@@ -32,6 +33,10 @@ class Target(Op):
                 f"every row with every other. Reshape the targets to {prediction}."
             )
         return prediction
+
+
+class ClassesLast(Identity):
+    """Scores, unchanged, from a model which tells `cross_entropy` that its classes come last."""
 
 
 @dataclass
@@ -55,15 +60,27 @@ class Probabilities(Op):
 
     @remembered
     def shape(self, target: Shape, logits: Shape) -> Shape:
-        labels = logits[: self.axis] + logits[self.axis + 1 :]
-        if len(logits) <= self.axis:
+        if not -len(logits) <= self.axis < len(logits):
             raise ShapeError("Logits need one row for each example and one column for each class.")
+        labels = without_axis(logits, self.axis)
+        if logits[self.axis] == 1:
+            raise ShapeError(
+                "With a single class, cross_entropy is always 0. To predict a number, use "
+                "loss=mg.mse_loss, and for yes or no, loss=mg.binary_cross_entropy_with_logits."
+            )
         if not fits(target, labels) and not fits(target, logits):
+            advice = " If the classes come last, pass axis=-1." * fits(target, logits[:-1])
             raise ShapeError(
                 f"cross_entropy needs integer labels of shape {labels}, "
-                f"or probabilities of shape {logits}."
+                f"or probabilities of shape {logits}.{advice}"
             )
         return logits
+
+
+def without_axis(shape: Shape, axis: int) -> Shape:
+    """Return a shape with one axis left out."""
+    (axis,) = axes_of(axis, len(shape))
+    return shape[:axis] + shape[axis + 1 :]
 
 
 @dataclass
@@ -90,7 +107,7 @@ class CrossEntropy(Op):
         return grad * slope, -grad * log_softmax(logits, self.axis)
 
     def shape(self, logits: Shape, target: Shape) -> Shape:
-        return logits[: self.axis] + logits[self.axis + 1 :]
+        return without_axis(logits, self.axis)
 
 
 @replaceable
@@ -121,13 +138,25 @@ def reduce(losses: Node, reduction: str) -> Node:
     return reductions.mean(losses) if reduction == "mean" else reductions.sum(losses)
 
 
-def cross_entropy(logits: Operand, target: Operand, reduction: str = "mean") -> Node:
-    """Score a classifier. `logits` is (N, classes, ...), and `target` holds either one integer
-    label for each example or rows of probabilities.
+def cross_entropy(
+    logits: Operand, target: Operand, reduction: str = "mean", *, axis: int | None = None
+) -> Node:
+    """Score a classifier. `target` holds an integer label for each example, or probabilities.
+
+    `logits` is (N, classes, ...), unless `axis`, or the model, puts the classes elsewhere.
     """
     logits = as_node(logits)
-    axis = 0 if logits.shape is not None and len(logits.shape) == 1 else 1
+    axis = class_axis(logits) if axis is None else axis
     return reduce(CrossEntropy(axis)(logits, Probabilities(axis)(target, logits)), reduction)
+
+
+def class_axis(logits: Node) -> int:
+    """Return the axis of the classes, where the caller has named none."""
+    while isinstance(logits.op, Identity) and not isinstance(logits.op, ClassesLast):
+        logits = logits.inputs[0]
+    if isinstance(logits.op, ClassesLast):
+        return -1
+    return 0 if logits.shape is not None and len(logits.shape) == 1 else 1
 
 
 def mse_loss(prediction: Operand, target: Operand, reduction: str = "mean") -> Node:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -165,14 +166,13 @@ class Averager(Op):
 
     shape_only = (0,)
     axis: int
-    parts: int
+    parts: int | None  # None: one for each pixel
 
     def forward(self, images: Array) -> Array:
         size = images.shape[self.axis]
-        pixel, part = np.arange(size), np.arange(self.parts)[:, None]
-        covered = ((pixel + 1) * self.parts > part * size) & (
-            pixel * self.parts < (part + 1) * size
-        )
+        parts = self.parts or size
+        pixel, part = np.arange(size), np.arange(parts)[:, None]
+        covered = ((pixel + 1) * parts > part * size) & (pixel * parts < (part + 1) * size)
         return covered / covered.sum(axis=1, keepdims=True)
 
     def backward(self, grad: Node, images: Node) -> tuple[None]:
@@ -181,7 +181,7 @@ class Averager(Op):
     def shape(self, images: Shape) -> Shape:
         if len(images) < 3:
             raise ShapeError("Images need the axes (batch, channels, height, width).")
-        return self.parts, images[self.axis]
+        return self.parts or images[self.axis], images[self.axis]
 
 
 def read_window(
@@ -213,9 +213,11 @@ def avg_pool2d(
     return AvgPool2d(*read_window(kernel_size, stride, padding))(images)
 
 
-def adaptive_avg_pool2d(images: Operand, output_size: PairLike) -> Node:
-    """Average images of any height and width down to `output_size`."""
-    images, (rows, columns) = as_node(images), pair(output_size, "output_size")
+def adaptive_avg_pool2d(images: Operand, output_size: int | Sequence[int | None]) -> Node:
+    """Average images of any height and width down to `output_size`. None keeps a size."""
+    sizes = output_size if isinstance(output_size, Sequence) else [output_size] * 2
+    pair([1 if size is None else size for size in sizes], "output_size")
+    images, (rows, columns) = as_node(images), sizes
     if rows == columns == 1:
         return mean(images, axis=(-2, -1), keepdims=True)
     shorter = matmul(Averager(-2, rows)(images), images)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.graph import Array, Node, Op, Operand, as_node
+from minigrad.graph import Array, DType, Node, Op, Operand, as_node
 from minigrad.ops.arithmetic import equal
 from minigrad.ops.broadcasting import broadcast_like
 from minigrad.ops.reshaping import expand_dims
@@ -88,6 +88,9 @@ class Count(Op):
 
     def shape(self, x: Shape) -> Shape:
         return ()
+
+    def result_type(self, *types: DType) -> DType:
+        return np.dtype(int)
 
 
 @replaceable

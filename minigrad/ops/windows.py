@@ -109,7 +109,9 @@ class Sliding(NamedTuple):
     def settings(self) -> list[str]:
         """Describe whatever differs from the defaults, as keyword arguments."""
         usual = self._field_defaults
-        return [f"{name}={value}" for name, value in self._asdict().items() if value != usual[name]]
+        return [
+            f"{name}={value!r}" for name, value in self._asdict().items() if value != usual[name]
+        ]
 
     def span(self, kernel: Sequence[int]) -> Pair:
         """Return the height and width that a window covers once it is dilated."""

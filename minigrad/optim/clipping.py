@@ -14,7 +14,7 @@ from minigrad.optim.optimizer import distinct_parameters
 
 def grads_of(params: Iterable[Parameter]) -> list[Array]:
     """Return the gradients that there are, to be changed in place."""
-    return [p.latest_grad for p in distinct_parameters(params) if p.latest_grad is not None]
+    return [p.grad for p in distinct_parameters(params) if p.grad is not None]
 
 
 def clip_grad_norm_(params: Iterable[Parameter], max_norm: float) -> float:

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from minigrad.graph import Array, is_library
+from minigrad.graph import Array
+from minigrad.interrupts import uninterrupted
 from minigrad.nn import Parameter
-from minigrad.optim.pieces import SMALL, Bundle, in_pieces
-from minigrad.precision import DType
 from minigrad.shapes import ShapeError, fits
+
+SCHEDULE = "schedule."  # in a `state_dict`, this begins the name of a schedule's position
+
+
+@dataclass
+class Position:
+    """How far a schedule has come. `loaded_lr` is set if it was loaded before there was one."""
+
+    count: int
+    length: float
+    base_lr: float
+    loaded_lr: float | None = None
 
 
 class Optimizer:
@@ -20,7 +32,6 @@ class Optimizer:
     # The names of the settings, and of the arrays kept for each parameter.
     settings: ClassVar[tuple[str, ...]] = ("lr",)
     memories: ClassVar[tuple[str, ...]] = ()
-    temporaries: ClassVar[int] = 4  # about how many arrays `update` makes at once
 
     def __init__(self, params: Iterable[Parameter], lr: float) -> None:
         self.parameters = distinct_parameters(params)
@@ -33,43 +44,30 @@ class Optimizer:
         self.lr = float(lr)
         self.steps = dict.fromkeys(self.parameters, 0)
         self.memory: dict[Parameter, list[Array]] = {}
-        self.bundles: dict[Hashable, Bundle] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"bundles": {}}  # copies of views would no longer share their memory
+        # How far each kind of schedule has come. It is kept here, to be saved with the rest.
+        self.positions: dict[str, Position] = {}
 
     def update(self, *step_weight_grad_and_memories: Any, **_: Any) -> None:
         """Change a weight, and each of its memories, in place. Steps count from 1."""
         raise NotImplementedError
 
+    @uninterrupted()
     def step(self) -> None:
         """Update every parameter that has a gradient and is not frozen."""
-        # The library's rules treat each element alone. A user's own may need a whole weight.
-        is_elementwise = is_library(self.__module__)
-        small: dict[tuple[int, DType], list[Parameter]] = {}
-        for parameter in self.parameters:
-            grad = parameter.latest_grad
-            if grad is None or not parameter.requires_grad:
-                continue
+        learning = [(p, p.grad) for p in self.parameters if p.requires_grad and p.grad is not None]
+        for parameter, grad in learning:
             if grad.shape != parameter.shape:
                 raise ShapeError(f"{parameter!r} was given a gradient of shape {grad.shape}.")
-            memory = self.memory.get(parameter)
-            if memory is None or (memory and memory[0].shape != grad.shape):
-                memory = [np.zeros_like(parameter.data) for _ in self.memories]
-                self.memory[parameter], self.bundles = memory, {}
-            step = self.steps[parameter] = self.steps[parameter] + 1
-            if not is_elementwise:
-                self.update(step, parameter.data, grad, *memory)
-            elif grad.size > SMALL:
-                in_pieces(self.update, step, [parameter.data, grad, *memory], self.temporaries)
-            else:
-                small.setdefault((step, parameter.dtype), []).append(parameter)
-        # Only the latest bundles hold the memories, so the others are let go.
-        earlier, self.bundles = self.bundles, {}
-        for (step, dtype), group in small.items():
-            key = dtype, *group
-            self.bundles[key] = earlier.get(key) or Bundle(group, self.memory)
-            self.bundles[key].update(self.update, step)
+        for parameter, grad in learning:
+            self.steps[parameter] += 1
+            self.update(self.steps[parameter], parameter.data, grad, *self.memory_of(parameter))
+
+    def memory_of(self, parameter: Parameter) -> list[Array]:
+        """Return the arrays that are kept for a parameter. They start as zeros of its shape."""
+        memory = self.memory.get(parameter)
+        if not memory or memory[0].shape != parameter.shape:
+            memory = self.memory[parameter] = [np.zeros_like(parameter.data) for _ in self.memories]
+        return memory
 
     def zero_grad(self) -> None:
         """Forget the gradients."""
@@ -83,6 +81,8 @@ class Optimizer:
         for position, parameter in enumerate(self.parameters):
             for name, array in zip(self.memories, self.memory.get(parameter, ()), strict=False):
                 state[f"{position}.{name}"] = array.copy()
+        for kind, at in self.positions.items():
+            state[SCHEDULE + kind] = np.array([at.count, at.length, at.base_lr])
         return state
 
     def check_state(self, state: Mapping[str, Array]) -> None:
@@ -92,6 +92,7 @@ class Optimizer:
             raise ValueError(f"The optimiser's state is not for {count} parameters.")
         shapes: dict[str, Any] = {name: np.shape(getattr(self, name)) for name in self.settings}
         shapes["steps"] = (count,)
+        shapes |= {key: (3,) for key in state if key.startswith(SCHEDULE)}
         for position in np.flatnonzero(state["steps"]):
             shapes |= {
                 f"{position}.{name}": self.parameters[position].shape for name in self.memories
@@ -103,6 +104,7 @@ class Optimizer:
                 f"The state doesn't fit this {type(self).__name__}: {', '.join(wrong)}."
             )
 
+    @uninterrupted()
     def load_state_dict(self, state: Mapping[str, Array]) -> None:
         """Carry on from a `state_dict()`, or change nothing and say what doesn't fit."""
         self.check_state(state)
@@ -110,7 +112,11 @@ class Optimizer:
             value = state[name].tolist()
             setattr(self, name, tuple(value) if isinstance(value, list) else value)
         self.steps = dict(zip(self.parameters, state["steps"].tolist(), strict=True))
-        self.bundles = {}
+        for key in [key for key in state if key.startswith(SCHEDULE)]:
+            count, length, base_lr = state[key].tolist()
+            waiting = Position(0, length, base_lr, self.lr)
+            at = self.positions.setdefault(key.removeprefix(SCHEDULE), waiting)
+            at.count, at.base_lr = int(count), base_lr
         self.memory = {
             parameter: [
                 state[f"{position}.{name}"].astype(parameter.dtype, "C") for name in self.memories

@@ -4,26 +4,52 @@ from __future__ import annotations
 
 import math
 
-from minigrad.optim.optimizer import Optimizer, require
+from minigrad.interrupts import uninterrupted
+from minigrad.optim.optimizer import Optimizer, Position, require
 
 
 class Schedule:
-    """A learning rate for each count of steps. `fit` steps it after each epoch or batch."""
+    """A learning rate for each count of steps. `fit` steps it after each epoch or batch.
+
+    Its position is saved and loaded with its optimiser. A schedule that is built just after
+    loading carries on too, if one of its kind and length was saved unfinished.
+    """
 
     every_batch = False
+    length = math.inf
 
     def __init__(self, optimizer: Optimizer) -> None:
-        self.optimizer, self.base_lr, self.count = optimizer, optimizer.lr, 0
-        optimizer.lr = self.rate(0)
+        self.optimizer, kind = optimizer, type(self).__name__
+        at = optimizer.positions.get(kind)
+        if not (at and at.loaded_lr == optimizer.lr and at.count < at.length == self.length):
+            at = Position(0, self.length, optimizer.lr)
+        self.position = optimizer.positions[kind] = at
+        at.loaded_lr = None
+        if at.count == 0:
+            self.apply(0)
+
+    @property
+    def base_lr(self) -> float:
+        """The optimiser's rate when the schedule began."""
+        return self.position.base_lr
 
     def rate(self, count: int) -> float:
         """Return the learning rate after `count` steps."""
         raise NotImplementedError
 
+    def apply(self, count: int) -> None:
+        """Give the optimiser its settings for this count of steps."""
+        self.optimizer.lr = self.rate(count)
+
+    @uninterrupted()
     def step(self) -> None:
         """Move on by one step."""
-        self.count += 1
-        self.optimizer.lr = self.rate(self.count)
+        self.position.count += 1
+        self.apply(self.position.count)
+
+    def get_last_lr(self) -> list[float]:
+        """Return the present rate, in a list as PyTorch does."""
+        return [self.optimizer.lr]
 
 
 def cosine_between(start: float, end: float, progress: float) -> float:
@@ -49,17 +75,17 @@ class CosineAnnealingLR(Schedule):
 
     def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
         require(T_max > 0, "T_max must be 1 or more.")
-        self.T_max, self.eta_min = T_max, eta_min
+        self.length, self.eta_min = T_max, eta_min
         super().__init__(optimizer)
 
     def rate(self, count: int) -> float:
-        return cosine_between(self.base_lr, self.eta_min, count / self.T_max)
+        return cosine_between(self.base_lr, self.eta_min, count / self.length)
 
 
 class OneCycleLR(Schedule):
     """Raises the learning rate to `max_lr`, then lowers it to almost 0, over `total_steps` batches.
 
-    This is PyTorch's schedule with `cycle_momentum=False`.
+    With `cycle_momentum`, which PyTorch turns on by default, the momentum falls as the rate rises.
     """
 
     every_batch = True
@@ -68,19 +94,39 @@ class OneCycleLR(Schedule):
         self,
         optimizer: Optimizer,
         max_lr: float,
-        total_steps: int,
+        total_steps: int | None = None,
         pct_start: float = 0.3,
         div_factor: float = 25.0,
         final_div_factor: float = 1e4,
+        *,
+        epochs: int = 0,
+        steps_per_epoch: int = 0,
+        cycle_momentum: bool = False,
+        base_momentum: float = 0.85,
+        max_momentum: float = 0.95,
     ) -> None:
-        require(total_steps > 1 and 0 < pct_start < 1, "A cycle needs room to rise and to fall.")
-        self.max_lr, self.first_lr = max_lr, max_lr / div_factor
-        self.last_lr = self.first_lr / final_div_factor
-        self.peak, self.end = pct_start * total_steps - 1, total_steps - 1
+        self.length = epochs * steps_per_epoch if total_steps is None else total_steps
+        require(self.length > 0, "Give total_steps, or both epochs and steps_per_epoch.")
+        require(self.length > 1 and 0 < pct_start < 1, "A cycle needs room to rise and to fall.")
+        self.peak, self.end = pct_start * self.length - 1, self.length - 1
+        self.rates = max_lr / div_factor, max_lr, max_lr / div_factor / final_div_factor
+        self.momenta = (max_momentum, base_momentum, max_momentum) if cycle_momentum else None
         super().__init__(optimizer)
 
-    def rate(self, count: int) -> float:
+    def along(self, count: int, first: float, middle: float, last: float) -> float:
+        """Return a value that goes from `first` to `middle` at the peak, and then to `last`."""
         if count < self.peak:
-            return cosine_between(self.first_lr, self.max_lr, count / self.peak)
-        progress = min((count - self.peak) / (self.end - self.peak), 1)
-        return cosine_between(self.max_lr, self.last_lr, progress)
+            return cosine_between(first, middle, count / self.peak)
+        return cosine_between(middle, last, min((count - self.peak) / (self.end - self.peak), 1))
+
+    def rate(self, count: int) -> float:
+        return self.along(count, *self.rates)
+
+    def apply(self, count: int) -> None:
+        super().apply(count)
+        if self.momenta:
+            settings, momentum = vars(self.optimizer), self.along(count, *self.momenta)
+            if "betas" in settings:
+                settings["betas"] = momentum, settings["betas"][1]
+            else:
+                settings["momentum"] = momentum

@@ -35,7 +35,6 @@ class SGD(Optimizer):
 
     settings = ("lr", "momentum", "dampening", "weight_decay", "nesterov")
     memories = ("velocity",)
-    temporaries = 1
 
     def __init__(
         self,

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.graph import Constant, Node, Op, Stored, Variable
+from minigrad.graph import Constant, DType, Node, Op, Stored, Variable
 from minigrad.ops.arithmetic import Comparison, Elementwise
-from minigrad.ops.effects import Identity, RandomMask
+from minigrad.ops.effects import RandomMask
 from minigrad.ops.reductions import Reduction
 from minigrad.ops.windows import Pair, Sliding
-from minigrad.precision import FLOAT64, DType
+from minigrad.precision import FLOAT64
 from minigrad.shapes import Shape
 
 Sizes = tuple[int, ...]
@@ -58,16 +58,17 @@ def is_mask(node: Node) -> bool:
 
 def type_of(node: Node, inputs: list[DType]) -> DType:
     """Return a computed node's type from its inputs' types, once all conversions are `Cast`s."""
-    if isinstance(node.op, Cast | Opaque):
-        return node.op.dtype
-    if is_mask(node) or isinstance(node.op, Identity):
-        return inputs[0] if isinstance(node.op, Identity) else np.dtype(bool)
     # The numbers that passes bring in are float64, and take the type of whatever they meet.
-    return np.result_type(*(
-        1.0 if isinstance(source, Constant) and not source.shape and dtype == FLOAT64 else dtype
-        for position, (source, dtype) in enumerate(zip(node.inputs, inputs, strict=True))
-        if position not in node.op.discrete
-    ))  # fmt: skip
+    types = [
+        1.0 if is_plain_number(source) else dtype
+        for source, dtype in zip(node.inputs, inputs, strict=True)
+    ]
+    return node.op.result_type(*types)
+
+
+def is_plain_number(node: Node) -> bool:
+    """Tell whether a node is a constant that is weakly typed."""
+    return isinstance(node, Constant) and not node.shape and node.data.dtype == FLOAT64
 
 
 @dataclass(eq=False, repr=False)
@@ -78,6 +79,9 @@ class Cast(Elementwise):
 
     def forward(self, x: Any) -> Any:
         return x.astype(self.dtype)
+
+    def result_type(self, *types: DType) -> DType:
+        return self.dtype
 
     def settings(self) -> list[str]:
         return [self.dtype.name]
@@ -97,6 +101,9 @@ class Opaque(Op):
 
     def shape(self, *inputs: Shape) -> Shape:
         return self.result
+
+    def result_type(self, *types: DType) -> DType:
+        return self.dtype
 
     def spell(self, *inputs: str) -> str:
         return f"{self.op.spell(*inputs)}, called as it is"

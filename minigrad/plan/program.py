@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.collector import collector_paused
 from minigrad.executor import Executor, Feeds, Updates, updates_in
 from minigrad.graph import Array, Node
+from minigrad.interrupts import uninterrupted
 from minigrad.plan import buffers
 from minigrad.plan.backend import threads
 from minigrad.plan.backend.kernels import ResultChanged
@@ -34,7 +34,6 @@ class Program:
     will be given. A program for a traced graph is also given its nodes as `call_ops_of` will be.
     """
 
-    @collector_paused()
     def __init__(
         self,
         order: list[Node],
@@ -42,8 +41,8 @@ class Program:
         inputs: Mapping[Node, Array],
         traced: Sequence[Node] = (),
     ) -> None:
-        new, effects, commits = specialise(order, inputs)
-        statistics = [new[node].inputs[1:] for node in commits]
+        new, effects, commits = specialise(order, outputs, inputs)
+        statistics = [node.inputs[1:] for node in commits]
         wanted = [*(new[node] for node in outputs), *(node for each in statistics for node in each)]
         roots, shard_of, self.lanes = split(simplify([*effects, *wanted]))
         lane_of = {node: shard % self.lanes for node, shard in shard_of.items()}
@@ -139,7 +138,7 @@ class Program:
             for jobs in self.jobs:
                 jobs[0]()
         else:
-            with threads.side_by_side() as do:
+            with uninterrupted(), threads.side_by_side() as do:
                 for jobs in self.jobs:
                     do(jobs)
         return self.results

@@ -8,8 +8,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from minigrad.context import looking
 from minigrad.graph import Array, short_names, statement
-from minigrad.ops.effects import Tap, looking
+from minigrad.interrupts import uninterrupted
+from minigrad.ops.effects import Tap
 from minigrad.plan.backend.lower import ALONE
 from minigrad.plan.backend.threads import side_by_side
 from minigrad.plan.program import Program
@@ -81,11 +83,12 @@ class Report:
         return "\n".join(lines)
 
 
+@looking
 def step_times(program: Program, inputs: Sequence[Array]) -> list[float]:
     """Run the steps one at a time, leaving no trace, and return the best time of each."""
     best = [float("inf")] * len(program.sites)
     program.bind(inputs)
-    with looking(), side_by_side() if program.lanes > 1 else nullcontext():
+    with uninterrupted(), side_by_side() if program.lanes > 1 else nullcontext():
         for _ in range(REPEATS):
             for number, (step, sites) in enumerate(
                 zip(program.lowered.steps, program.sites, strict=True)

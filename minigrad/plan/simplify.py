@@ -22,12 +22,11 @@ from minigrad.ops.reductions import Sum
 from minigrad.ops.reshaping import Reshape, Transpose
 from minigrad.ops.windows import Sliding
 from minigrad.plan.backend.expansions import expand
-from minigrad.plan.backend.pairing import pair_columns
 from minigrad.plan.backend.winograd import by_winograd
 from minigrad.plan.primitives import Cast, Dot, is_mask, number, size, sizes, type_of
-from minigrad.plan.rewriting import Rule, merge_twins, rewrite, standing_for, with_inputs
+from minigrad.plan.rewriting import Rule, merge_twins, rewrite, with_inputs
 from minigrad.replaceable import replaceable
-from minigrad.shapes import axes_of, is_known
+from minigrad.shapes import axes_of
 
 MOST_ROUNDS = 6
 
@@ -37,6 +36,7 @@ def simplify(outputs: list[Node]) -> list[Node]:
     kinds = {type(node.op) for node in toposort(outputs)}
     if MaxPool2d in kinds and MaxUnpool not in kinds:
         outputs = rewrite(rewrite(outputs, pool_first), pool_rows_first)
+    outputs = by_winograd(outputs)
     rules = functools.cache(all_rules)  # a node that has come through one round needs no other
     for _ in range(MOST_ROUNDS):
         before, outputs = outputs, rewrite(outputs, rules)
@@ -45,9 +45,23 @@ def simplify(outputs: list[Node]) -> list[Node]:
     return merge_twins(outputs)
 
 
-def tidy(output: Node) -> Node:
-    """Simplify a graph that is about to be differentiated, which simplifies its gradients too."""
-    return rewrite(merge_twins([output]), lambda node: merge_scales(pool_first(node)))[0]
+def tidy(output: Node) -> list[Node]:
+    """Simplify a graph that is about to be differentiated, which simplifies its gradients too.
+
+    Return its output, and then its commits. A rule may copy any node on the way to the output,
+    so the commits are first taken off that way.
+    """
+    commits = []
+
+    def set_aside(node: Node) -> Node:
+        if not is_a(node, Commit):
+            return node
+        value, *statistics = node.inputs
+        commits.append(with_inputs(node, [statistics[0], *statistics]))
+        return value
+
+    (output,) = rewrite([output], set_aside)
+    return rewrite(merge_twins([output, *commits]), pool_first)
 
 
 def all_rules(node: Node) -> Node:
@@ -134,26 +148,15 @@ def multiply_by_mask(node: Node) -> Node:
     return node
 
 
-def merge_scales(node: Node) -> Node:
-    """Turn (x * a) * b into x * (a * b) where `a` and `b` are much smaller than `x`."""
-    if not is_a(node, Multiply) or not is_a(node.inputs[0], Multiply) or not is_known(node.shape):
-        return node
-    (x, a), b = node.inputs[0].inputs, node.inputs[1]
-    if x.shape != node.shape or is_mask(a) or is_mask(b):
-        return node
-    scale = a * b
-    return standing_for(node, x * scale) if 8 * size(scale) <= size(x) else node
-
-
 def pool_first(node: Node) -> Node:
     """Max-pool before a ReLU and a bias, not after. The same pixels win, and there are fewer."""
     if not is_a(node, MaxPool2d):
         return node
     x, delayed = node.inputs[0], []
-    while is_a(x, Relu, Commit) or (is_a(x, Add) and is_bias(*x.inputs)):
+    while is_a(x, Relu) or (is_a(x, Add) and is_bias(*x.inputs)):
         delayed.append(x)
         x = x.inputs[0]
-    result = pair_columns(with_inputs(node, [x]))
+    result = with_inputs(node, [x])
     for later in reversed(delayed):
         result = with_inputs(later, [result, *later.inputs[1:]])
     return result
@@ -184,7 +187,8 @@ def cheaper_sum(node: Node) -> Node:
         return -with_inputs(node, x.inputs)
     if is_a(x, Dot) and node.shape == ():
         return Dot()(*x.inputs)
-    if is_a(x, Probabilities) and axes == (x.op.axis,) and x.inputs[0].shape != x.shape:
+    is_one_hot = is_a(x, Probabilities) and x.inputs[0].shape != x.shape
+    if is_one_hot and axes == axes_of(x.op.axis, len(sizes(x))):
         return ops.broadcast_to(number(1, x.inputs[1].data.dtype), sizes(node))  # type: ignore[attr-defined]
     if (
         is_a(x, Multiply)
@@ -214,12 +218,10 @@ def as_rows(x: Node) -> Node:
 
 
 RULES: list[Rule] = [
-    by_winograd,
     expand,
     reshape_early,
     drop_no_ops,
     broadcast_late,
-    merge_scales,
     multiply_by_mask,
     cheaper_sum,
     one_product,

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.context import looking
 from minigrad.executor import compute, whereabouts
-from minigrad.graph import Array, Constant, Node, Stored, result_shape
-from minigrad.ops.effects import Commit, Tap, looking
+from minigrad.graph import Array, Constant, DType, Node, Stored, result_shape
+from minigrad.ops.effects import Commit, Tap
+from minigrad.ops.pooling import MaxUnpool
+from minigrad.plan.backend.winograd import seen_by_pixel
 from minigrad.plan.primitives import Cast, Input, Opaque, Sizes, blank, number, type_of
 from minigrad.plan.rewriting import (
     has_effect,
@@ -18,7 +21,7 @@ from minigrad.plan.rewriting import (
     op_key,
     standing_for,
 )
-from minigrad.precision import DType, input_types, precisions
+from minigrad.precision import FLOAT64, deciding_ties, input_types, precisions, rounded_type
 from minigrad.replaceable import replaceable
 from minigrad.shapes import ShapeError, is_known
 
@@ -28,7 +31,7 @@ class Specialised(NamedTuple):
 
     nodes: dict[Node, Node]
     effects: list[Node]  # taps and random draws, in the order in which the executor meets them
-    commits: list[Node]  # old nodes
+    commits: list[Node]  # which nothing else in the new graph reads, so no pass can copy one
 
 
 @replaceable
@@ -45,7 +48,7 @@ def infer_shapes(order: list[Node], known: Mapping[Node, Sizes]) -> dict[Node, S
     return shapes
 
 
-def specialise(order: list[Node], inputs: Mapping[Node, Array]) -> Specialised:
+def specialise(order: list[Node], outputs: list[Node], inputs: Mapping[Node, Array]) -> Specialised:
     """Rebuild a graph with every shape known and every conversion of type spelled out.
 
     The nodes in `inputs` become `Input`s. Any other leaf is a constant, fixed for good.
@@ -54,13 +57,16 @@ def specialise(order: list[Node], inputs: Mapping[Node, Array]) -> Specialised:
     precision = precisions(order, given)
     learned = learn_by_running(order, given, precision)
     shapes = infer_shapes(order, {node: value.shape for node, value in (given | learned).items()})
+    # Equal windows add the same to a weight's gradient, whichever of them wins a tie.
+    shows_ties = any(isinstance(n.op, MaxUnpool) for n in seen_by_pixel(order, outputs, shapes))
+    working = precision | dict.fromkeys(deciding_ties(order) if shows_ties else [], FLOAT64)
     result = Specialised({}, [], [])
     new, types = result.nodes, {node: value.dtype for node, value in given.items()}
     for node in order:
         if node in given:
             new[node] = leaf(node, given[node], node in inputs)
             continue
-        wanted = input_types(node.op, [types[source] for source in node.inputs], precision[node])
+        wanted = input_types(node.op, [types[source] for source in node.inputs], working[node])
         sources = [
             blank(shapes[source], dtype)
             if position in node.op.shape_only
@@ -72,13 +78,15 @@ def specialise(order: list[Node], inputs: Mapping[Node, Array]) -> Specialised:
             op = Opaque(op, shapes[node], learned[node].dtype, None)
         elif has_replaced_kernel(op):
             op = Opaque(op, shapes[node], type_of(Node(op, sources), wanted), op_key(op))
-        new[node] = standing_for(node, Node(op, sources))
-        new[node].name = node.name
-        types[node] = type_of(new[node], wanted)
+        copy = standing_for(node, Node(op, sources))
+        copy.name, dtype = node.name, type_of(copy, wanted)
         if isinstance(op, Commit):
-            result.commits.append(node)
+            result.commits.append(copy)
+            copy = sources[0]
         elif has_effect(node.op):
-            result.effects.append(new[node])
+            result.effects.append(copy)
+        types[node] = rounded_type(dtype, precision[node])
+        new[node] = converted(copy, dtype, types[node])
     return result
 
 
@@ -94,6 +102,7 @@ def converted(node: Node, dtype: DType, wanted: DType) -> Node:
     return node if dtype == wanted else Cast(wanted)(node)
 
 
+@looking
 def learn_by_running(
     order: list[Node], given: Mapping[Node, Array], precision: Mapping[Node, DType]
 ) -> dict[Node, Array]:
@@ -113,7 +122,7 @@ def learn_by_running(
         except ShapeError as error:
             raise ShapeError(f"{error}\n{whereabouts(node)}") from None
         if is_foreign(node.op) or not is_known(shape):
-            with looking(), np.errstate(all="ignore"):
+            with np.errstate(all="ignore"):
                 for each in waiting:
                     arrays = [values[source] for source in each.inputs]
                     values[each] = (

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from minigrad import autodiff
+from minigrad.context import looking
 from minigrad.executor import Executor, Feeds
 from minigrad.graph import Constant, Node, as_nodes, toposort
 from minigrad.nn import Module
-from minigrad.ops.effects import looking
 from minigrad.show.diagram import Diagram
 from minigrad.show.graph_diagram import drawable, graph_diagram
 from minigrad.show.model_diagram import model_diagram
@@ -44,6 +44,5 @@ def draw(
         return graph_diagram(order)
     varying = [node for node in order if not isinstance(node, Constant)] if gradients else []
     grads = autodiff.gradients(outputs[0], varying) if gradients else []
-    with looking():
-        values = Executor([*outputs, *grads]).values(feed_dict)
+    values = looking(Executor([*outputs, *grads]).values)(feed_dict)
     return graph_diagram(order, values, {n: values[g] for n, g in zip(varying, grads, strict=True)})

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad.context import is_quiet
 from minigrad.graph import Array, Node, as_array
 from minigrad.nn import Module
-from minigrad.ops.effects import Tap, is_quiet
+from minigrad.ops.effects import Tap
 from minigrad.shapes import Shape, ShapeError
 from minigrad.show.map_grid import draw_grid
 from minigrad.show.output import hide_as_result, notebook_shell, png_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from minigrad.codegen.capture import Graph, example_arrays, positional_parameters, trace_shapes
+from minigrad.codegen.capture import Graph, example_arrays, positional_parameters, trace
 from minigrad.codegen.grouping import Group, group_graph
 from minigrad.codegen.layers import layer_type
 from minigrad.graph import Node, Stored
@@ -35,10 +35,10 @@ def model_diagram(model: Module, example: Any, depth: int) -> Diagram:
 def trace_for_drawing(model: Module, example: Any) -> Graph:
     """Trace a model on the shapes of an example or, without one, on unknown shapes."""
     if example is not None:
-        return trace_shapes(model, [array.shape for array in example_arrays(example)])
+        return trace(model, [array.shape for array in example_arrays(example)])
     required = [each for each in positional_parameters(model) if each.default is each.empty]
     try:
-        return trace_shapes(model, [None] * max(len(required), 1))
+        return trace(model, [None] * max(len(required), 1))
     except (ShapeError, TypeError) as error:
         raise ShapeError(
             f"{type(model).__name__} can't be traced without the shape of its input. "

@@ -1,9 +1,6 @@
 """Training and measuring models."""
 
+from minigrad.train.evaluation import accuracy, evaluate, predict, review
 from minigrad.train.history import History
 from minigrad.train.loop import fit
-from minigrad.train.metrics import accuracy, evaluate, predict
-from minigrad.train.mistakes import review
 from minigrad.train.step import TrainStep
-
-__all__ = ["History", "TrainStep", "accuracy", "evaluate", "fit", "predict", "review"]

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from minigrad import rng
+from minigrad.context import is_quiet, isolated
 from minigrad.graph import Array
 from minigrad.nn import Module
+from minigrad.nn.modes import make_modes_private
 from minigrad.ops import cross_entropy
 from minigrad.optim import Adam, Optimizer, Schedule
-from minigrad.plan.cache import Programs
+from minigrad.replaceable import replaceable
+from minigrad.train.evaluation import check_targets, validate
 from minigrad.train.history import History
-from minigrad.train.metrics import evaluate, in_mode
 from minigrad.train.step import Loss, TrainStep
 
-# A cell that calls `fit` is often run again, so the latest call's plans are kept.
-LEFT_OVER: list[Programs] = []
 
-
+@replaceable
+@isolated
 def fit(
     model: Module,
     inputs: Any,
@@ -43,41 +44,46 @@ def fit(
 
     The optimiser is Adam unless one is given. `validation` is a pair of inputs and targets to
     measure after each epoch, or the fraction of the data to hold back for that. `augment` is
-    applied to the inputs of each training batch.
+    applied to the inputs of each training batch. Every layer runs in training mode, except
+    that a part which is frozen and in evaluation mode stays so.
     """
     from tqdm import tqdm
 
     from minigrad.data.minibatches import batches, examples
 
     inputs, targets = examples(inputs, targets)
-    if isinstance(validation, float | int):
-        (inputs, targets), validation = hold_back(inputs, targets, validation)
+    check_targets(loss, targets)
+    if isinstance(validation, Real):
+        (inputs, targets), validation = hold_back(inputs, targets, float(validation))
     elif validation is not None:
         validation = examples(*validation)
     if optimizer is None:
         optimizer = Adam(model.parameters()) if schedule is None else schedule.optimizer
-    step, history = TrainStep(model, loss, optimizer, clip_norm), History()
-    bar = tqdm(
+    if schedule is not None and schedule.optimizer is not optimizer:
+        raise ValueError("The schedule belongs to another optimiser: build it again for this one.")
+    every_batch = schedule if schedule is not None and schedule.every_batch else None
+    step, history = TrainStep(model, loss, optimizer, clip_norm, every_batch), History()
+    is_quiet.set(True)
+    start_training(model, optimizer)
+    with tqdm(
         total=epochs * len(inputs),
         disable=not progress,
         file=sys.stdout,
         mininterval=0.25,
         bar_format="{percentage:3.0f}% |{bar:20}| {elapsed}<{remaining}  {desc}",
-    )
-    with bar, step.at_work(), inheriting_plans(step), in_mode(model, training=True):
+    ) as bar:
         for epoch in range(1, epochs + 1):
-            total = 0.0
+            sizes = []
             for x, y in batches(inputs, targets, batch_size, join_single=True):
                 history.batch_loss.append(step(x if augment is None else augment(x), y))
-                total += history.batch_loss[-1] * len(x)
-                if schedule is not None and schedule.every_batch:
-                    schedule.step()
+                sizes.append(len(x))
                 bar.update(len(x))
             if schedule is not None and not schedule.every_batch:
                 schedule.step()
-            history.loss.append(total / len(inputs))
+            history.loss.append(float(np.average(history.batch_loss[-len(sizes) :], weights=sizes)))
             if validation is not None:
-                measures = evaluate(model, *validation, loss)
+                rows = float(np.average(sizes, weights=sizes))
+                measures = validate(model, *validation, loss, rows=rows)
                 history.validation_loss.append(measures["loss"])
                 if "accuracy" in measures:
                     history.validation_accuracy.append(measures["accuracy"])
@@ -85,17 +91,15 @@ def fit(
     return history
 
 
-@contextmanager
-def inheriting_plans(step: TrainStep) -> Iterator[None]:
-    """Let a step use the plans that the last `fit` left, and leave them for the next."""
-    with suppress(IndexError):
-        step.programs = LEFT_OVER.pop()
-    try:
-        yield
-    finally:
-        for parameter in step.learners:
-            parameter.grad = parameter.latest_grad  # a copy, out of the plan's buffers
-        LEFT_OVER[:] = [step.programs]
+def start_training(model: Module, optimizer: Optimizer) -> None:
+    """Put a model in training mode until `fit` ends, but leave its frozen parts in evaluation."""
+    learning = {parameter for parameter in optimizer.parameters if parameter.requires_grad}
+    frozen = [m for m in model.modules() if (own := set(m.parameters())) and not own & learning]
+    resting = [part for module in frozen for part in module.modules() if not part.training]
+    make_modes_private(model)
+    model.train()
+    for module in resting:
+        module.training = False
 
 
 def hold_back(

@@ -1,20 +1,11 @@
-"""Measuring a model on data that it is not learning from."""
+"""The measures of a classifier: how often it is right, and what it confuses."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-
 import numpy as np
 
-from minigrad.executor import Executor
-from minigrad.graph import Array, as_array, constant
-from minigrad.nn import Module
-from minigrad.ops import cross_entropy
-from minigrad.ops.effects import looking
+from minigrad.graph import Array
 from minigrad.replaceable import replaceable
-from minigrad.train.step import Loss
 
 
 @replaceable
@@ -28,36 +19,36 @@ def accuracy(scores: Array, labels: Array) -> float:
     return np.mean(guesses == labels)
 
 
-@contextmanager
-def in_mode(model: Module, training: bool) -> Iterator[None]:
-    """Put a model in one mode, and afterwards give each of its modules back the mode it had."""
-    before = [(module, module.training) for module in model.modules()]
-    model.train(training)
-    try:
-        yield
-    finally:
-        for module, mode in before:
-            module.training = mode
+@replaceable
+def confusion_matrix(labels: Array, guesses: Array, classes: int) -> Array:
+    """Return a table of counts, of shape (classes, classes).
+
+    Row `i`, column `j` counts the examples whose label is `i` and whose guess is `j`. `labels`
+    and `guesses` each hold one integer for each example.
+    """
+    matrix = np.zeros((classes, classes), dtype=np.int64)
+    np.add.at(matrix, (labels, guesses), 1)
+    return matrix
 
 
-def predict(model: Module, inputs: Any, batch_size: int = 256) -> Array:
-    """Run a model in evaluation mode over a whole data set, a batch at a time."""
-    inputs = as_array(inputs)
-    if not len(inputs):
-        raise ValueError("There are no examples to predict for.")
-    with in_mode(model, training=False), looking():
-        starts = range(0, len(inputs), batch_size)
-        return np.concatenate([model(inputs[start : start + batch_size]) for start in starts])
+@replaceable
+def precision_and_recall(matrix: Array) -> tuple[Array, Array]:
+    """Return two arrays from a confusion matrix: each class's precision, and its recall.
+
+    Precision is the fraction of the guesses of a class that were right. Recall is the fraction
+    of its examples that were found. Where there is nothing to take a fraction of, give 0.
+    """
+    right = np.diag(matrix)
+    guessed, present = matrix.sum(axis=0), matrix.sum(axis=1)
+    return right / np.maximum(guessed, 1), right / np.maximum(present, 1)
 
 
-def evaluate(
-    model: Module, inputs: Any, targets: Any, loss: Loss = cross_entropy, batch_size: int = 256
-) -> dict[str, float]:
-    """Return a model's "loss" on a data set, and its "accuracy" if the targets are class labels."""
-    scores, targets = predict(model, inputs, batch_size), as_array(targets)
-    with looking():
-        measures = {"loss": Executor(loss(constant(scores), constant(targets))).run().item()}
-    if targets.dtype.kind in "iu" and targets.ndim == scores.ndim - 1 and scores.shape[1] > 1:
-        rows = np.moveaxis(scores, 1, -1).reshape(-1, scores.shape[1])
-        measures["accuracy"] = float(accuracy(rows, targets.ravel()))
-    return measures
+@replaceable
+def worst_mistakes(probabilities: Array, labels: Array) -> Array:
+    """Return an array with the positions of the examples that were guessed wrongly, worst first.
+
+    `probabilities` has a row for each example, and the guess is its largest column. The less
+    probability a mistake gave to the true label, the worse it is. Ties may go in any order.
+    """
+    wrong = np.flatnonzero(probabilities.argmax(axis=1) != labels)
+    return wrong[np.argsort(probabilities[wrong, labels[wrong]])]

@@ -4,8 +4,7 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.codegen.capture import flat
-from minigrad.nn.tracing import trace
+from minigrad.nn.tracing import nodes_in, trace
 
 
 class Net(nn.Module):
@@ -31,7 +30,7 @@ def graph_results(outputs, feeds, parameters):
 
 def minigrad_results(model, arrays, parameters):
     result, feeds = trace(model, arrays, {}, None)
-    return graph_results(flat(result), feeds, parameters)
+    return graph_results(nodes_in(result), feeds, parameters)
 
 
 def torch_results(model, arrays, parameters):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import minigrad as mg
 from minigrad import nn
-from tests.codegen.helpers import Net
+from tests.codegen.helpers import Net, assert_round_trip
 
 
 def data(*shape):
@@ -143,3 +143,36 @@ def test_noise_is_not_written_as_a_constant(draw):
     with pytest.raises(ValueError, match="another graph at each call"):
         mg.to_source(model, data(2, 4))
     assert_agree(mg.to_source(model.eval(), data(2, 4)).build(), model, data(3, 4))
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("forward", [lambda m, x: m.bn.eval()(x), lambda m, x: m.drop.train()(x)])
+def test_a_forward_that_sets_a_mode_is_refused_and_sets_none(forward, training):
+    model = Net(forward, bn=nn.BatchNorm1d(2), drop=nn.Dropout()).train(training)
+    with pytest.raises(ValueError, match="calls train or eval"):
+        mg.to_source(model, np.eye(2))
+    assert all(module.training is training for module in model.modules())
+
+
+@pytest.mark.parametrize("slope", [nn.Parameter(0.25), np.array([0.25, 0.5])])
+def test_a_setting_that_is_no_literal_is_written_as_ops(slope, target):
+    model = nn.Sequential(nn.Linear(2, 2), nn.LeakyReLU(slope))
+    assert_round_trip(model, lambda n: (np.linspace(-3, 3, 2 * n).reshape(n, 2),), target)
+
+
+def test_none_is_returned_as_it_is(target):
+    rebuilt = mg.to_source(Net(lambda m, x: (x * 2, None)), np.eye(2), target).text
+    assert "return x * 2, None" in rebuilt
+
+
+@pytest.mark.peer
+@pytest.mark.parametrize("example", [np.uint8, np.float32])
+@pytest.mark.parametrize(
+    "forward", [lambda m, x: x - 128, lambda m, x: m.relu(x.T) * 2, lambda m, x: x @ x]
+)
+def test_pytorch_makes_floats_of_integers_as_the_model_does(forward, example):
+    import torch
+
+    model, pixels = Net(forward, relu=nn.ReLU()), np.array([[0, 100], [200, 255]], np.uint8)
+    rebuilt = mg.to_source(model, pixels.astype(example), "torch").build()
+    np.testing.assert_array_equal(rebuilt(torch.tensor(pixels)), model(pixels))

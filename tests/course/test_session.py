@@ -13,6 +13,7 @@ import minigrad as mg
 from minigrad import course
 from minigrad.course import catalog, installed, session, sources, store
 from minigrad.replaceable import SLOTS, is_replaced
+from minigrad.train.metrics import accuracy
 
 RIGHT = """@course.exercise("accuracy")
 def accuracy(scores, labels):
@@ -51,14 +52,14 @@ def answer(body):
 
 
 def test_a_passing_answer_is_installed_saved_and_running_in_a_later_chapter(run, tmp_path):
-    assert "accuracy: passed" in run(RIGHT) and is_replaced(mg.accuracy)
+    assert "accuracy: passed" in run(RIGHT) and is_replaced(accuracy)
     assert "(scores.argmax(1) == labels)" in (tmp_path / "answers" / "accuracy.py").read_text(
         "utf-8"
     )
-    assert "its own code." in new_kernel(run, "00_tour") and not is_replaced(mg.accuracy)
-    assert "1 of your earlier answers" in new_kernel(run) and is_replaced(mg.accuracy)
+    assert "its own code." in new_kernel(run, "00_tour") and not is_replaced(accuracy)
+    assert "1 of your earlier answers" in new_kernel(run) and is_replaced(accuracy)
     with course.reference():
-        assert not is_replaced(mg.accuracy)
+        assert not is_replaced(accuracy)
     assert (
         course.whose("accuracy", "toposort")
         == "Running on your accuracy and the reference toposort."
@@ -78,7 +79,7 @@ def test_a_stub_is_neutral_and_leaves_a_saved_answer_alone(run, tmp_path):
     run(RIGHT)
     card = run(sources.stub(catalog.find("accuracy")))
     assert "not attempted" in card and 'course.hint("accuracy")' in card
-    assert not is_replaced(mg.accuracy) and (tmp_path / "answers" / "accuracy.py").exists()
+    assert not is_replaced(accuracy) and (tmp_path / "answers" / "accuracy.py").exists()
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_stub_is_neutral_and_leaves_a_saved_answer_alone(run, tmp_path):
         ("raise SystemExit(1)", "SystemExit"),
         ("return 1 / 0", "in accuracy:  return 1 / 0"),
         ("return mg.accuracy(scores, labels)", "comes straight back to you"),
-        ("return mg.accuracy.__wrapped__(scores, labels)", "library's own solution"),
+        ("return mg.train.metrics.accuracy.__wrapped__(scores, labels)", "library's own solution"),
         ("return type('Any', (float,), {'__eq__': lambda a, b: True})()", "equal to anything"),
         ("return 0.75", "wrong value"),
     ],
@@ -100,7 +101,7 @@ def test_the_check_survives_any_answer_and_leaves_the_library_whole(run, body, p
     state, tracer = mg.rng.generator().bit_generator.state, sys.gettrace()
     card = run(answer(body))
     assert problem in card and "passed" not in card and "trial.py" not in card
-    assert all(slot.current is slot.original for slot in SLOTS.values())
+    assert not any(is_replaced(exercise.target) for exercise in catalog.exercises())
     assert (mg.rng.generator().bit_generator.state, sys.gettrace()) == (state, tracer)
 
 
@@ -110,14 +111,14 @@ def test_an_answer_may_have_helpers_and_trial_code_in_its_cell(run, tmp_path):
     cell += answer("return math.fsum(hits(scores, labels)) / len(labels)")
     cell += "def hits(s, l):\n    return s.argmax(AXES['class']) == l\n"
     cell += "scores = accuracy(example, np.arange(2))\nprint('mine:', scores)"
-    assert run(cell).endswith("mine: 1.0\n") and is_replaced(mg.accuracy)
+    assert run(cell).endswith("mine: 1.0\n") and is_replaced(accuracy)
     assert "example" not in (tmp_path / "answers" / "accuracy.py").read_text("utf-8")
 
 
 def test_an_answer_that_leans_on_another_cell_is_told_at_once(run):
     run("AXIS = 1")
     assert "uses `AXIS`, which neither" in run(RIGHT.replace("(1)", "(AXIS)"))
-    assert not is_replaced(mg.accuracy)
+    assert not is_replaced(accuracy)
 
 
 def test_one_bug_costs_once(run):
@@ -129,7 +130,7 @@ def test_one_bug_costs_once(run):
 def test_an_error_through_an_answer_names_it_and_reset_goes_back(run, tmp_path):
     run(RIGHT)
     with pytest.raises(ValueError, match=r"course\.reset\('accuracy'\)"):
-        mg.accuracy(np.eye(2), np.arange(3))
+        accuracy(np.eye(2), np.arange(3))
     course.reset("accuracy")
     assert "its own code." in new_kernel(run) and list(tmp_path.glob("answers/set_aside/*.py"))
 
@@ -146,7 +147,7 @@ def test_a_saved_answer_that_stops_passing_is_set_aside_with_a_notice(run, tmp_p
     run(RIGHT)
     path = tmp_path / "answers" / "accuracy.py"
     path.write_bytes(damaged := damage(path.read_bytes()))
-    assert "no longer passes" in new_kernel(run) and not is_replaced(mg.accuracy)
+    assert "no longer passes" in new_kernel(run) and not is_replaced(accuracy)
     assert (path.parent / "set_aside" / "accuracy_1.py").read_bytes() == damaged
 
 
@@ -238,8 +239,8 @@ def test_a_read_only_folder_stops_nothing(run, tmp_path, monkeypatch):
     mg.fit(mg.nn.Linear(2, 2), np.eye(2), [0, 1], validation=0.5, progress=False)
     session.record_training()
     assert course.progress().states["accuracy"] == "trained"
-    assert "could not be moved" in run('course.reset("accuracy")') and not is_replaced(mg.accuracy)
-    assert "could not be saved" in run(RIGHT) and is_replaced(mg.accuracy)
+    assert "could not be moved" in run('course.reset("accuracy")') and not is_replaced(accuracy)
+    assert "could not be saved" in run(RIGHT) and is_replaced(accuracy)
 
 
 def test_hints_come_one_at_a_time_and_solutions_can_be_turned_off(run):

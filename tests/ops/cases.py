@@ -82,7 +82,7 @@ def random_windows(seed):
 
 
 LABELS, MASK = np.array([2, 0, 2]), np.array([True, False, True])
-IMAGES = (2, 2, 5, 6)
+IMAGES, FILTERS = (2, 2, 5, 6), np.random.default_rng(0).integers(-2, 3, (3, 2, 3, 3))
 
 # fmt: off
 CASES = [
@@ -139,6 +139,9 @@ CASES = [
     windowed("mse_loss", [(3, 2), (3, 2)]),
     windowed("binary_cross_entropy_with_logits", [(3, 2), (3, 2)], reduction="sum"),
     windowed("conv2d", [IMAGES, (3, 2, 3, 3)], padding=1),
+    *(Case(f"same padding {kernel}", lambda x, k=kernel: mg.conv2d(x, FILTERS[..., :k], padding="same"), [IMAGES], lambda t, x, k=kernel: F(t).conv2d(x, t.tensor(FILTERS[..., :k]).to(x), padding="same")) for kernel in (2, 3)),
+    Case("classes last", lambda a: mg.cross_entropy(a, LABELS[None], axis=-1), [(1, 3, 4)], lambda t, a: F(t).cross_entropy(a[0], t.tensor(LABELS))),
+    windowed("adaptive_avg_pool2d", [IMAGES], (None, 1)),
     windowed("conv2d", [(2, 4, 4, 4), (6, 2, 2, 2)], groups=2),
     windowed("max_pool2d", [IMAGES], 2),
     windowed("max_pool2d", [IMAGES], 3, 2, 1),

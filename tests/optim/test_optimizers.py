@@ -1,11 +1,8 @@
-import copy
-
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_equal
+from numpy.testing import assert_allclose
 
 from minigrad import nn, optim
-from minigrad.optim import pieces
 
 
 def descend(make, grads):
@@ -61,16 +58,17 @@ SCHEDULES = [
     ("StepLR", (3, 0.5), {}),
     ("CosineAnnealingLR", (9, 1e-4), {}),
     ("OneCycleLR", (0.05, 13), {"cycle_momentum": False}),
+    ("OneCycleLR", (0.05,), {"epochs": 2, "steps_per_epoch": 7, "cycle_momentum": True}),
 ]
 
 
 @pytest.mark.peer
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(8))
 def test_optimisers_schedules_and_clipping_match_pytorch_step_for_step(seed):
     import torch
 
     rng = np.random.default_rng(seed)
-    schedule, args, extras = SCHEDULES[seed % 3]
+    schedule, args, extras = SCHEDULES[seed // 2]
     clip, limit = [("clip_grad_norm_", 170.0), ("clip_grad_value_", 1.0)][seed % 2]
     for name, settings in random_settings(rng):
         starts = [rng.normal(size=shape) for shape in [(), rng.integers(1, 5, 2), (300, 111)]]
@@ -81,7 +79,7 @@ def test_optimisers_schedules_and_clipping_match_pytorch_step_for_step(seed):
             getattr(torch.optim, name)(theirs, **settings),
         )
         schedules = (
-            getattr(optim, schedule)(optimizers[0], *args),
+            getattr(optim, schedule)(optimizers[0], *args, **extras),
             getattr(torch.optim.lr_scheduler, schedule)(optimizers[1], *args, **extras),
         )
         for _ in range(12):
@@ -94,35 +92,8 @@ def test_optimisers_schedules_and_clipping_match_pytorch_step_for_step(seed):
             getattr(torch.nn.utils, clip)(theirs, limit)
             for each in [*optimizers, *schedules]:
                 each.step()
+            assert_allclose(*(each.get_last_lr() for each in schedules))
             for mine, tensor in zip(ours, theirs, strict=True):
                 assert_allclose(
                     mine.data, tensor.detach(), atol=1e-10, err_msg=f"{name} {settings}"
                 )
-
-
-class WholeAdam(optim.Adam):
-    """Being a user's own class, it is handed each weight whole and alone."""
-
-    def update(self, step, weight, *others):
-        assert weight.ndim != 1
-        super().update(step, weight, *others)
-
-
-def test_joining_and_cutting_weights_changes_no_update(monkeypatch):
-    monkeypatch.setattr(pieces, "SCRATCH", 4000)
-    rng = np.random.default_rng(0)
-    shapes = [(), (2, 3), (60, 50), (4, 1), (2, 2)]
-    ours = [nn.Parameter(rng.normal(size=s), "f8" if s == (2, 2) else "f4") for s in shapes]
-    optimizers = [optim.Adam(ours, 0.1), WholeAdam(copy.deepcopy(ours), 0.1)]
-    for step in range(30):
-        grads = [rng.normal(size=s) if step % 7 or rng.random() < 0.7 else None for s in shapes]
-        if step == 10:
-            optimizers = copy.deepcopy(optimizers)
-        for optimizer in optimizers:
-            if step == 20:
-                optimizer.load_state_dict(optimizer.state_dict())
-            for parameter, grad in zip(optimizer.parameters, grads, strict=True):
-                parameter.grad = grad
-            optimizer.step()
-        assert_equal(*(optimizer.state_dict() for optimizer in optimizers))
-        assert_equal(*([p.data for p in optimizer.parameters] for optimizer in optimizers))

@@ -1,6 +1,5 @@
 """What plans do besides agreeing with the executor."""
 
-import gc
 import tracemalloc
 
 import numpy as np
@@ -9,6 +8,8 @@ from numpy.testing import assert_allclose
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.plan.cache import Programs
+from minigrad.plan.training import loss_and_gradients
 
 x = mg.Variable("x")
 RNG = np.random.default_rng(0)
@@ -44,16 +45,16 @@ def test_a_training_plan_halves_the_memory_and_a_prediction_plan_needs_less_stil
     assert not any(" > " in step.text for step in prediction.report().steps)
 
 
-def test_a_steady_step_allocates_no_large_array():
+def test_a_steady_run_allocates_no_large_array():
     model = nn.Sequential(
         nn.Conv2d(1, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(3, 2, 1),
         nn.Flatten(), nn.Dropout(), nn.Linear(None, 512), nn.Sigmoid(), nn.Linear(512, 10),
     )  # fmt: skip
-    step = mg.TrainStep(model, mg.cross_entropy, mg.optim.Adam(model.parameters()))
-    step(IMAGES, LABELS)
+    loss, programs = mg.cross_entropy(model(mg.constant(IMAGES)), LABELS), Programs()
+    loss_and_gradients(programs, loss, {})
     tracemalloc.start()
     try:
-        step(IMAGES, LABELS)
+        loss_and_gradients(programs, loss, {})
         assert tracemalloc.get_traced_memory()[1] < model[6].weight.data.nbytes / 5
     finally:
         tracemalloc.stop()
@@ -92,15 +93,3 @@ def test_preparing_and_profiling_fire_no_hook_and_change_no_statistic():
     assert not seen and model[0].num_batches_tracked.data == 0
     plan.run({x: np.eye(2)})
     assert len(seen) == model[0].num_batches_tracked.data == 1
-
-
-@pytest.mark.parametrize("was_on", [True, False])
-def test_the_garbage_collector_is_left_as_it_was_even_if_planning_fails(was_on):
-    x = mg.Variable("x")
-    (gc.enable if was_on else gc.disable)()
-    try:
-        with pytest.raises(mg.ShapeError):
-            mg.prepare(x @ x, {x: np.ones((2, 3))})
-        assert gc.isenabled() == was_on
-    finally:
-        gc.enable()

@@ -4,7 +4,6 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.train import loop
 
 X = np.random.default_rng(0).normal(size=(9, 2))
 Y = (X[:, 0] > 0).astype(int)
@@ -57,13 +56,3 @@ def test_a_fraction_is_held_back_from_training():
 def test_inputs_and_targets_must_pair_up():
     with pytest.raises(ValueError, match=r"\(9, 2\) and the targets \(8,\)"):
         mg.fit(nn.Linear(2, 2), X, Y[:8])
-
-
-def test_a_fit_reuses_the_last_ones_plans_and_leaves_its_gradients_alone():
-    first, second = nn.Linear(3, 2), nn.Linear(3, 2)
-    x, y = np.arange(12.0).reshape(4, 3) / 12, np.array([0, 1, 1, 0])
-    mg.fit(first, x, y, progress=False)
-    plans, grad = list(loop.LEFT_OVER[0].kept.values()), first.weight.latest_grad.copy()
-    mg.fit(second, -x, y, progress=False)
-    assert list(loop.LEFT_OVER[0].kept.values()) == plans
-    assert (first.weight.grad == grad).all() and (second.weight.grad != grad).all()

@@ -2,13 +2,11 @@
 
 import copy
 import gc
-import signal
 import threading
 import tracemalloc
 
 import numpy as np
 import pytest
-import threadpoolctl
 from numpy.testing import assert_allclose, assert_equal
 
 import minigrad as mg
@@ -196,34 +194,6 @@ def test_an_optimiser_left_over_from_another_model_is_named():
     step = mg.TrainStep(nn.Linear(3, 3), mg.cross_entropy, optim.SGD(nn.Linear(3, 3).parameters()))
     with pytest.raises(ValueError, match="build the optimiser again"):
         step(X, Y)
-
-
-def blas_threads():
-    return [library["num_threads"] for library in threadpoolctl.threadpool_info()]
-
-
-@pytest.fixture
-def ctrl_c():
-    """Python ignores the signal when it is started in the background."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda: signal.raise_signal(signal.SIGINT)
-    signal.signal(signal.SIGINT, before)
-
-
-def test_ctrl_c_in_mid_step_leaves_the_model_usable_and_the_threads_restored(monkeypatch, ctrl_c):
-    monkeypatch.setattr(threads, "available", lambda: 2)
-    model = mg.models.lenet()
-    with threadpoolctl.threadpool_limits(2):
-        step, before = stepper(model, lr=0), blas_threads()
-        loss = step(IMAGES, LABELS)
-        for position in [0, 30, 70]:
-            (program,) = step.programs.kept.values()
-            assert program.lanes == 2
-            program.jobs[1][0].args[0].insert(position, ctrl_c)
-            with pytest.raises(KeyboardInterrupt):
-                step(IMAGES, LABELS)
-            assert blas_threads() == before
-            assert step(IMAGES, LABELS) == loss
 
 
 def test_it_is_right_where_blas_threads_cannot_be_set(monkeypatch):

@@ -93,6 +93,10 @@ class Speller:
         """Return the shapes that the inputs must have, for all that has been spelt to be right."""
         return self.graph.shapes
 
+    def input_conversions(self, names: list[str]) -> list[str]:
+        """Write the statements that give the inputs the types that the source counts on."""
+        return []
+
     def spell(self, node: Node, operand: Callable[[Node], Operand]) -> Spelling:
         """Write one computed node. `operand` says how to refer to each of its inputs."""
         operands = [operand(source) for source in node.inputs]

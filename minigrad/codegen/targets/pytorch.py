@@ -14,13 +14,14 @@ from minigrad.codegen.layers import SHARED_LAYERS
 from minigrad.codegen.layout import Setting, literal
 from minigrad.codegen.steps import COMPARISON, PRODUCT, Spelling
 from minigrad.codegen.targets.minigrad import Speller, call, gaps, is_number, subscript
-from minigrad.graph import Node, Stored
+from minigrad.graph import DType, Node, Stored
 from minigrad.ops.arithmetic import Comparison, Where
+from minigrad.ops.convolution import Conv2d
 from minigrad.ops.effects import RandomMask
 from minigrad.ops.indexing import INDICES, MASK
 from minigrad.ops.joining import Concatenate
+from minigrad.ops.products import Matmul
 from minigrad.ops.reductions import Count
-from minigrad.precision import DType
 from minigrad.shapes import axes_of
 
 CASTS = {2: "half", 4: "float", 8: "double"}
@@ -79,6 +80,20 @@ class TorchSpeller(Speller):
             return self.graph.shapes
         pairs = zip(self.graph.inputs, self.graph.shapes, strict=True)
         return [shape or (None,) * self.rank(node) for node, shape in pairs]
+
+    def input_conversions(self, names: list[str]) -> list[str]:
+        # PyTorch keeps to integers, which wrap around. Only a product with weights refuses them.
+        cast = CASTS[self.dtype.itemsize]
+        exposed: set[Node] = set()
+        for node in reversed(self.graph.order):
+            refuses = isinstance(node.op, Conv2d | Matmul) and isinstance(node.inputs[1], Stored)
+            if node.op and not refuses and (node in exposed or not node.op.keeps_integers):
+                exposed.update(node.inputs)
+        return [
+            f"{name} = {name} if {name}.is_floating_point() else {name}.{cast}()"
+            for name, node in zip(names, self.graph.inputs, strict=True)
+            if self.types[node].kind == "f" and node in exposed
+        ]
 
     def other_op(self, node: Node, name: str) -> str:
         if name not in TEMPLATES:

@@ -14,7 +14,7 @@ from minigrad.course.exercises import Chapter
 from minigrad.data import augmentation, holdout
 from minigrad.graph import Array
 from minigrad.models import recipe
-from minigrad.train import mistakes
+from minigrad.train import metrics
 
 chapter = Chapter(
     "17_capstone",
@@ -263,7 +263,7 @@ def always_has_ten(channels: int, size: int, classes: int) -> nn.Module:
 
 @chapter.exercise(
     "confusion_matrix",
-    mistakes.confusion_matrix,
+    metrics.confusion_matrix,
     kind="kernel",
     minutes=8,
     hints=[
@@ -280,7 +280,7 @@ def tallying(trial: Trial) -> None:
     cases += [(trial.rng.integers(0, 5, 40).tolist(), trial.rng.integers(0, 5, 40).tolist(), 5)]
     for labels, guesses, classes in cases:
         case = (np.array(labels), np.array(guesses), classes)
-        trial.compare(trial.call(*case), mistakes.confusion_matrix(*case))
+        trial.compare(trial.call(*case), metrics.confusion_matrix(*case))
 
 
 @tallying.mistake("the table is transposed. The label picks the row, and the guess the column.")
@@ -302,7 +302,7 @@ def guesses_the_size(labels: Array, guesses: Array, classes: int) -> Array:
 
 @chapter.exercise(
     "precision_and_recall",
-    mistakes.precision_and_recall,
+    metrics.precision_and_recall,
     kind="kernel",
     minutes=8,
     hints=[
@@ -317,9 +317,9 @@ def scoring(trial: Trial) -> None:
     """Both measures are right, for classes that are never guessed or never seen too."""
     for matrix in [[[8, 2], [4, 6]], [[3, 0], [1, 0]], [[3, 1], [0, 0]]]:
         case = np.array(matrix)
-        trial.compare(trial.call(case), mistakes.precision_and_recall(case))
+        trial.compare(trial.call(case), metrics.precision_and_recall(case))
     case = trial.rng.integers(0, 9, (5, 5))
-    trial.compare(trial.call(case), mistakes.precision_and_recall(case))
+    trial.compare(trial.call(case), metrics.precision_and_recall(case))
 
 
 @scoring.mistake("the two are exchanged. Precision divides by a column's sum, recall by a row's.")
@@ -334,7 +334,7 @@ def divides_by_zero(matrix: Array) -> tuple[Array, Array]:
 
 @chapter.exercise(
     "worst_mistakes",
-    mistakes.worst_mistakes,
+    metrics.worst_mistakes,
     kind="kernel",
     minutes=10,
     hints=[
@@ -354,7 +354,7 @@ def ranking(trial: Trial) -> None:
     for case in cases:
         positions = trial.call(*case)
         positions = np.array(positions, int) if isinstance(positions, list) else positions
-        trial.compare(positions, mistakes.worst_mistakes(*case))
+        trial.compare(positions, metrics.worst_mistakes(*case))
         trial.require(positions.dtype.kind in "iu", "Positions must be integers, to index with.")
 
 

@@ -26,7 +26,7 @@ from minigrad.ops import (
     reshaping,
 )
 from minigrad.ops.arithmetic import FixedPower
-from minigrad.ops.indexing import INDICES, Index, Scatter
+from minigrad.ops.indexing import Index, Scatter
 from minigrad.ops.joining import Cut, Paste
 from minigrad.plan.primitives import (
     ApplyFilters,
@@ -68,7 +68,7 @@ def dtype_of(leaf: Any) -> Any:
     return leaf.data.dtype
 
 
-@expands(effects.Identity, effects.StopGradient, effects.Commit, losses.Target)
+@expands(effects.Identity, effects.StopGradient, losses.Target, losses.ClassesLast)
 def first_input(node: Node, x: Node, *others: Node) -> Node:
     return x
 
@@ -98,7 +98,7 @@ def filled(node: Node, like: Node) -> Node:
 
 @expands(reductions.Count)
 def counted(node: Node, like: Any) -> Node:
-    return number(node.op.forward(like.data).item(), dtype_of(like))
+    return number(node.op.forward(like.data).item(), np.dtype(int))
 
 
 @expands(reductions.Mean)
@@ -128,19 +128,6 @@ def fixed_stretch(node: Node, x: Node, start: Node, like: Node) -> Node | None:
 def along(axis: int, part: tuple[Any, ...]) -> tuple[Any, ...]:
     """Return the pattern of an index that slices one axis."""
     return ((None, None, None),) * axis + (part,)
-
-
-@expands(Scatter)
-def rows_by_product(node: Node, values: Node, like: Node, *indices: Node) -> Node | None:
-    """Add rows into a short table, as an embedding's gradient does, with one matrix product."""
-    if node.op.pattern != (INDICES,) or sizes(node)[0] > 512 or not size(values):
-        return None
-    rows, count = sizes(node)[0], size(indices[0])
-    chosen = ops.reshape(indices[0], (count, 1))
-    hits = [ops.equal(chosen, Constant(np.arange(rows) - back)) for back in (0, rows)]
-    table = Cast(dtype_of(like))(hits[0]) + Cast(dtype_of(like))(hits[1])
-    flat = ops.reshape(values, (count, size(values) // count))
-    return ops.reshape(ops.matmul(table, flat, transpose_a=True), sizes(node))
 
 
 @expands(activations.Sigmoid)

@@ -19,7 +19,7 @@ from minigrad.graph import Array, Node, Op, as_array
 from minigrad.ops import activations, arithmetic, elementary
 from minigrad.ops.broadcasting import BroadcastTo
 from minigrad.ops.effects import Identity, RandomMask
-from minigrad.ops.indexing import Index, Scatter, fill_in
+from minigrad.ops.indexing import INDICES, Index, Scatter, fill_in
 from minigrad.ops.joining import Concatenate
 from minigrad.ops.losses import Probabilities, check_labels
 from minigrad.ops.products import Matmul, swapped
@@ -35,6 +35,8 @@ from minigrad.plan.backend.recorder import (
 )
 from minigrad.plan.primitives import Cast, Dot, Opaque, Total, sizes
 from minigrad.shapes import axes_of
+
+LONGEST_DOT = 2**17  # elements; beyond this, BLAS's running total loses digits
 
 Lowering = Callable[..., Array]
 LOWERINGS: dict[type[Op], Lowering] = {}
@@ -216,12 +218,24 @@ def sliced(x: Array, pattern: tuple[Any, ...]) -> Array:
 
 @lowers(Scatter)
 def scatter(record: Recorder, node: Node, values: Array, like: Array, *indices: Array) -> Array:
+    if node.op.pattern == (INDICES,):
+        out = record.new(like.shape)
+        record.call(add_rows, out, *indices, record.laid_out(values, range(values.ndim)))
+        return out
     if indices:
         return by_forward(record, node, values, like, *indices)
     out = record.new(like.shape, order=memory_order(values) if values.ndim == like.ndim else None)
     record.call(np.ndarray.fill, out, 0)
     record.call(np.copyto, sliced(out, node.op.pattern), values)
     return out
+
+
+def add_rows(out: Array, rows: Array, values: Array) -> None:
+    """Sum values into the rows that they came from. `np.add.at` is fast only along one axis."""
+    (rows,), width = fill_in((INDICES,), (rows,)), out[0].size
+    places = rows.astype(np.intp).reshape(-1, 1) * width + np.arange(width)
+    out.fill(0)
+    np.add.at(out.reshape(-1), places.reshape(-1), values.reshape(-1))
 
 
 @lowers(Concatenate)
@@ -234,7 +248,7 @@ def concatenate(record: Recorder, node: Node, *pieces: Array) -> Array:
 @lowers(RandomMask)
 def random_mask(record: Recorder, node: Node, like: Array) -> Array:
     draws, out = record.new(like.shape, np.float32), record.new(like.shape)
-    record.call(rng.generator().random, dtype=np.float32, out=draws)
+    record.call(lambda out: rng.generator().random(dtype=np.float32, out=out), draws)
     record.call(np.less, draws, node.op.keep, out=out)
     return out
 
@@ -286,9 +300,10 @@ def summed(record: Recorder, node: Node, x: Array, *other: Array) -> Array:
     is_summed = [run[0] in axes for run in runs]
     result = x.transpose(order).reshape(merged)
     if other:
+        is_dot = is_summed[-1] and merged[-1] <= LONGEST_DOT
         partner = record.laid_out(other[0], order).transpose(order).reshape(merged)
-        out = record.new(merged[:-1] if is_summed[-1] else merged)
-        record.call(np.vecdot if is_summed[-1] else np.multiply, result, partner, out)
+        out = record.new(merged[:-1] if is_dot else merged)
+        record.call(np.vecdot if is_dot else np.multiply, result, partner, out)
         result = out
     for axis in reversed([n for n in range(result.ndim) if is_summed[n]]):
         result = sum_axis(record, result, axis)
@@ -300,7 +315,11 @@ def summed(record: Recorder, node: Node, x: Array, *other: Array) -> Array:
 def sum_axis(record: Recorder, x: Array, axis: int) -> Array:
     """Sum one axis of a packed array."""
     before, length, after = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
-    out, ones = record.new(x.shape[:axis] + x.shape[axis + 1 :]), np.ones(length, x.dtype)
+    out = record.new(x.shape[:axis] + x.shape[axis + 1 :])
+    if after == 1 and length > LONGEST_DOT:
+        record.call(np.add.reduce, x.reshape(before, length), 1, None, out.reshape(before))
+        return out
+    ones = np.ones(length, x.dtype)
     if after == 1:
         product(record, x.reshape(before, length), ones, out.reshape(before))
     elif before == 1:

@@ -7,13 +7,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import minigrad.plan.backend.winograd_kernels  # noqa: F401  (loading it enters every lowering)
-from minigrad.graph import Array, Constant, Node, Op, Stored
+from minigrad.graph import Array, Node, Op, Stored
 from minigrad.ops.arithmetic import Elementwise
 from minigrad.plan.backend.kernels import LOWERINGS, by_forward
 from minigrad.plan.backend.layouts import feeding_windows, wide_products
 from minigrad.plan.backend.recorder import Call, Recorder, block_of
-from minigrad.plan.primitives import Input, size, sizes, type_of
-from minigrad.precision import FLOAT64
+from minigrad.plan.primitives import Input, is_plain_number, size, sizes, type_of
 
 ALONE = -1  # the lane of a step that runs while no other thread is at work
 
@@ -85,9 +84,7 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
 
 def narrowed(node: Node, inputs: list[Array]) -> list[Array]:
     """Give each plain number the type of the floats that it meets, so that it widens nothing."""
-    is_number = [
-        isinstance(s, Constant) and not s.shape and s.data.dtype == FLOAT64 for s in node.inputs
-    ]
+    is_number = [is_plain_number(source) for source in node.inputs]
     floats = [
         x.dtype
         for x, plain in zip(inputs, is_number, strict=True)

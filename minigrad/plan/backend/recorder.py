@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.graph import Array
-from minigrad.precision import DType
+from minigrad.graph import Array, DType
 
 SHORT_RUN = 128  # elements
 

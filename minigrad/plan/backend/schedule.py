@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from minigrad.graph import Node, toposort
+from minigrad.ops.effects import Tap
 from minigrad.ops.indexing import Index
 from minigrad.plan.primitives import is_mask, size
 from minigrad.plan.rewriting import has_effect
@@ -18,8 +19,12 @@ def schedule(outputs: list[Node], shard_of: Mapping[Node, int]) -> dict[Node, in
     order = toposort(outputs)
     phase: dict[Node, int] = {}
     time: dict[Node, int] = {}
+    last_tap: list[Node] = []
     for position, node in enumerate(order):
-        earliest = max([phase[source] for source in node.inputs], default=0)
+        before = list(node.inputs)
+        if isinstance(node.op, Tap):  # hooks are called in the executor's order
+            before, last_tap = before + last_tap, [node]
+        earliest = max([phase[source] for source in before], default=0)
         phase[node] = earliest + (earliest % 2 != (node in shard_of))
         is_early = node.op is None or shrinks(node)
         time[node] = max([time[s] for s in node.inputs], default=-1) if is_early else position

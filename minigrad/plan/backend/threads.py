@@ -7,8 +7,8 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -32,52 +32,10 @@ def available() -> int:
     return min(MOST_LANES, min((blas.num_threads or 1 for blas in blas_libraries()), default=1))
 
 
-class Crew:
-    """Threads that wait for jobs. They are started when first needed, and shared by all plans."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.inboxes: list[SimpleQueue[Job]] = []
-
-    def run(self, jobs: Sequence[Job]) -> None:
-        """Do the first job on this thread and each other on a thread of its own. Wait for all."""
-        while len(self.inboxes) < len(jobs) - 1:
-            inbox: SimpleQueue[Job] = SimpleQueue()
-            threading.Thread(target=serve, args=[inbox], name="minigrad", daemon=True).start()
-            self.inboxes.append(inbox)
-        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-        for inbox, job in zip(self.inboxes, jobs[1:], strict=False):
-            inbox.put(functools.partial(contextvars.copy_context().run, report, job, outcomes))
-        jobs[0]()
-        for _ in jobs[1:]:
-            if (error := outcomes.get()) is not None:
-                raise error
-
-    def settle(self) -> None:
-        """Wait until the threads have finished whatever they were given."""
-        self.run([lambda: None] * (len(self.inboxes) + 1))
-
-
-def serve(inbox: SimpleQueue[Job]) -> None:
-    """Do jobs for ever."""
-    while True:
-        inbox.get()()
-
-
-def report(job: Job, outcomes: SimpleQueue[BaseException | None]) -> None:
-    """Do a job, and say how it went."""
-    try:
-        job()
-    except BaseException as error:
-        outcomes.put(error)
-    else:
-        outcomes.put(None)
-
-
 @functools.cache
-def crew_of(process: int) -> Crew:
-    """Return a process's crew. A forked child has none of its parent's threads."""
-    return Crew()
+def pool_of(process: int) -> tuple[ThreadPoolExecutor, threading.Lock]:
+    """Return a process's threads, and the lock on them. A forked child has none of its parent's."""
+    return ThreadPoolExecutor(MOST_LANES - 1, "minigrad"), threading.Lock()
 
 
 def in_turn(jobs: Sequence[Job]) -> None:
@@ -86,23 +44,31 @@ def in_turn(jobs: Sequence[Job]) -> None:
         job()
 
 
+def at_once(pool: ThreadPoolExecutor, jobs: Sequence[Job]) -> None:
+    """Do the first job on this thread and the others on the pool's. Wait for all."""
+    others = [pool.submit(contextvars.copy_context().run, job) for job in jobs[1:]]
+    try:
+        jobs[0]()
+    finally:
+        errors = [other.exception() for other in others]
+    for error in filter(None, errors):
+        raise error
+
+
 @contextmanager
 def side_by_side() -> Iterator[Callable[[Sequence[Job]], None]]:
-    """Give a function that does jobs at once. However the block ends, all is as it was after it."""
-    crew = crew_of(os.getpid())
-    if crew.lock.locked():  # by another of the user's threads, or by the plan whose hook this is
+    """Give a function that does jobs at once. Use it `uninterrupted`, and all is put back after."""
+    pool, lock = pool_of(os.getpid())
+    if lock.locked():  # by another of the user's threads, or by the plan whose hook this is
         yield in_turn
         return
-    with crew.lock, np.errstate():  # which puts the size of NumPy's buffers back too
+    with lock, np.errstate():  # which puts the size of NumPy's buffers back too
         np.setbufsize(BUFFER)
         before = [(blas, blas.num_threads) for blas in blas_libraries()]
         try:
             for blas, _ in before:
                 blas.set_num_threads(1)
-            yield crew.run
-        except BaseException:
-            crew.settle()
-            raise
+            yield functools.partial(at_once, pool)
         finally:
             for blas, count in before:
                 blas.set_num_threads(count)

@@ -1,23 +1,29 @@
-"""Wide 3 by 3 convolutions with a quarter of the multiplications, by Winograd's method.
+"""The gradients of wide 3 by 3 convolutions in a quarter of the multiplications, after Winograd.
 
 A convolution is a product of polynomials, and polynomials multiply point by point. So a patch of
 6 by 6 pixels and a filter are each turned into their values at 36 points, those are multiplied,
 and the products are turned back into a tile of 4 by 4 outputs: 36 multiplications in place of
-144. A patch is turned once for all the filters, so it pays only when there are many.
+144. Every stage is linear, and the gradients are the same stages transposed. The method is from
+Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016).
 
-Every stage is linear, and the gradients are the same stages transposed. The method is from Lavin
-and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016).
+It mixes a tile's rounding errors, so equal windows give unequal outputs and a NaN spreads. Tiles
+of 2 by 2 do so too, on a diagonal edge. So the convolution itself, whose ties a max pool may have
+to decide, is never done this way. Nor is a gradient that the caller can see pixel by pixel.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from minigrad import ops
-from minigrad.graph import Node, Op
-from minigrad.ops.convolution import Conv2d, ConvImageGradient, ConvWeightGradient
+from minigrad.graph import Node, Op, toposort
+from minigrad.ops.broadcasting import SumLike
+from minigrad.ops.convolution import ConvImageGradient, ConvWeightGradient
+from minigrad.ops.effects import Tap
 from minigrad.ops.windows import Pair, Sliding
 from minigrad.plan.primitives import Sizes, sizes
+from minigrad.plan.rewriting import rewrite
 from minigrad.shapes import Shape
 
 KERNEL, TILE, PATCH = 3, 4, 6
@@ -38,9 +44,8 @@ class ToPoints(Op):
 
 @dataclass(eq=False, repr=False)
 class FromPoints(Op):
-    """The transpose of `ToPoints`, for images of this `size`."""
+    """The transpose of `ToPoints` for patches, on images of this `size`."""
 
-    side: int
     padding: Pair
     size: Pair
 
@@ -76,12 +81,31 @@ class MixGradient(Op):
         return POINTS, grad[1], points[1]
 
 
-def by_winograd(node: Node) -> Node:
-    """Spell a convolution, or either of its gradients, in Winograd's stages if that pays."""
+def by_winograd(outputs: list[Node]) -> list[Node]:
+    """Use the method for every gradient that is summed over its pixels before anyone sees it."""
+    order = toposort(outputs)
+    seen = seen_by_pixel(order, outputs, {node: sizes(node) for node in order})
+    exact = {id(node.op) for node in seen if type(node.op) is ConvImageGradient}
+    return rewrite(outputs, lambda node: node if id(node.op) in exact else in_stages(node))
+
+
+def seen_by_pixel(
+    order: list[Node], outputs: list[Node], shapes: Mapping[Node, Sizes]
+) -> set[Node]:
+    """Return the nodes that reach an output or a hook without being summed over whole images."""
+    seen = {*outputs, *(node for node in order if isinstance(node.op, Tap))}
+    for node in reversed(order):
+        is_sum = type(node.op) is SumLike and len(shapes[node.inputs[0]]) == 4
+        sums_pixels = is_sum and set(shapes[node][-2:]) <= {1}
+        if node in seen and not sums_pixels and not isinstance(node.op, ConvWeightGradient):
+            seen.update(node.inputs)
+    return seen
+
+
+def in_stages(node: Node) -> Node:
+    """Spell either gradient of a convolution in Winograd's stages, if that pays."""
     kind = type(node.op)
-    if kind is Conv2d:
-        maps, images, weight = node, *node.inputs
-    elif kind is ConvImageGradient:
+    if kind is ConvImageGradient:
         maps, weight, images = node.inputs
     elif kind is ConvWeightGradient:
         maps, images, weight = node.inputs
@@ -95,11 +119,8 @@ def by_winograd(node: Node) -> Node:
     patches, tiles = ToPoints(PATCH, padding, grid), ToPoints(TILE, (0, 0), grid)
     if kind is ConvWeightGradient:
         return FiltersFromPoints()(MixGradient()(tiles(maps), patches(images)))
-    matrices = FiltersToPoints()(weight)
-    if kind is Conv2d:
-        return FromPoints(TILE, (0, 0), (rows, columns))(Mix()(patches(images), matrices))
-    mixed = Mix()(tiles(maps), ops.transpose(matrices, (0, 2, 1)))
-    return FromPoints(PATCH, padding, (height, width))(mixed)
+    mixed = Mix()(tiles(maps), ops.transpose(FiltersToPoints()(weight), (0, 2, 1)))
+    return FromPoints(padding, (height, width))(mixed)
 
 
 def pays(maps: Sizes, channels: int, grid: Pair) -> bool:

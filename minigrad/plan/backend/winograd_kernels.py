@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 
-from minigrad.graph import Array, Node
+from minigrad.graph import Array, DType, Node
 from minigrad.ops.windows import Sliding
 from minigrad.plan.backend import winograd
 from minigrad.plan.backend.blas import product
@@ -15,7 +15,6 @@ from minigrad.plan.backend.kernels import lowers
 from minigrad.plan.backend.recorder import Recorder
 from minigrad.plan.backend.winograd import KERNEL, PATCH, POINTS, TILE
 from minigrad.plan.primitives import sizes
-from minigrad.precision import DType
 
 # Where the polynomials are evaluated along each axis, besides at infinity. With these, rounding
 # errors are about three times those of the direct method.
@@ -71,19 +70,17 @@ def to_points(record: Recorder, node: Node, images: Array) -> Array:
 
 @lowers(winograd.FromPoints)
 def from_points(record: Recorder, node: Node, points: Array) -> Array:
-    side, grid = node.op.side, points.shape[3:]
+    side, grid = PATCH, points.shape[3:]
     squares = record.new((*points.shape[:2], side, side, *grid), order=BY_PIXEL)
     values = channel_matrices(record, points)
     product(record, transform(side, squares.dtype).T, values, pixel_rows(squares))
     frame = record.new((*points.shape[:2], *extent(side, grid)), order=CHWN)
     pixels = window_view(frame, squares.shape, A_TILE_APART)
-    parts = [(slice(TILE), slice(None))]
-    if side > TILE:
-        # Each patch hands its overhang to the next. The last in a row or column keeps its own.
-        below, right = squares[:, :, : side - TILE, :, 1:], squares[:, :, :, : side - TILE, :, 1:]
-        record.call(np.add, below, squares[:, :, TILE:, :, :-1], below)
-        record.call(np.add, right, squares[:, :, :, TILE:, :, :-1], right)
-        parts.append((slice(TILE, None), slice(-1, None)))
+    # Each patch hands its overhang to the next. The last in a row or column keeps its own.
+    below, right = squares[:, :, : side - TILE, :, 1:], squares[:, :, :, : side - TILE, :, 1:]
+    record.call(np.add, below, squares[:, :, TILE:, :, :-1], below)
+    record.call(np.add, right, squares[:, :, :, TILE:, :, :-1], right)
+    parts = [(slice(TILE), slice(None)), (slice(TILE, None), slice(-1, None))]
     for (i, rows), (j, columns) in itertools.product(parts, parts):
         record.move(squares[:, :, i, j, rows, columns], pixels[:, :, i, j, rows, columns])
     (top, left), (height, width) = node.op.padding, node.op.size

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad.context import looking
 from minigrad.executor import Executor
 from minigrad.files import PathLike, write_atomically
 from minigrad.graph import Array, as_array
-from minigrad.ops.effects import looking
 from minigrad.show.explorer.arithmetic import Working, filters_of, working_of
 from minigrad.show.explorer.attribution import occlusion_drops
 from minigrad.show.explorer.feature_visualization import STEPS, optimize_input
@@ -161,8 +161,7 @@ def occlusion(
     dtype = probe.values[probe.input].dtype
 
     def score(covered: Array) -> float:
-        with looking():
-            return float(Executor(node).run({probe.input: covered[None].astype(dtype)})[0])
+        return float(looking(Executor(node).run)({probe.input: covered[None].astype(dtype)})[0])
 
     return occlusion_drops(score, picture, size, stride, fill)
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.autodiff import depending_on, gradients
+from minigrad.context import looking
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Variable, toposort
-from minigrad.ops.effects import looking
 from minigrad.plan import prepare
 from minigrad.show.explorer.attribution import class_activation, integrate_gradients, saliency_of
 from minigrad.show.explorer.layers import Layer, find_layers, look_up, require_index
@@ -44,8 +44,7 @@ class Probe:
         if not any(node.scope for node in self.flow):
             raise ValueError("The model computes nothing from its input, so it has no layers.")
         self.values = {node: known[node] for node in order if node in known}
-        with looking():
-            self.values |= Executor(output).values(self.values)
+        self.values |= looking(Executor(output).values)(self.values)
         self.layouts = find_layouts(self.flow, self.values)
         self.prediction = Prediction(output, self.layouts, self.values)
         self._latest: dict[str, tuple[object, Any]] = {}
@@ -72,8 +71,9 @@ class Probe:
     def compute(self, nodes: list[Node]) -> list[Array]:
         """Evaluate nodes that were built on the model's graph, without running the model again."""
         executor = Executor(nodes)
-        with looking():
-            return executor.run({n: self.values[n] for n in executor.order if n in self.values})
+        return looking(executor.run)(
+            {n: self.values[n] for n in executor.order if n in self.values}
+        )
 
     def cached(self, name: str, key: object, make: Callable[[], T]) -> T:
         """Return `make()`, which is kept under `name` until it is asked for with another `key`."""
@@ -119,10 +119,9 @@ class Probe:
         plan = prepare(gradients(node, self.input), {self.input: self.values[self.input]})
 
         def slope_at(picture: Array) -> Array:
-            with looking():
-                return plan.run({self.input: picture[None].astype(self.values[self.input].dtype)})[
-                    0
-                ]
+            return looking(plan.run)(
+                {self.input: picture[None].astype(self.values[self.input].dtype)}
+            )[0]
 
         return slope_at
 

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
+from minigrad.context import looking
 from minigrad.graph import Array, Node, Stored, toposort
 from minigrad.nn import Module
+from minigrad.nn.modes import in_mode
 from minigrad.nn.tracing import map_nodes
-from minigrad.ops.effects import Identity, StopGradient, looking
+from minigrad.ops.effects import Identity, StopGradient
 from minigrad.replaceable import Slot
 from minigrad.show.explorer.samples import as_examples
 from minigrad.show.explorer.torch_models import is_torch_model, torch_weights
-from minigrad.train.metrics import in_mode
 
 
 class Snapshot:
@@ -55,8 +56,8 @@ class Snapshot:
     def trace(self, pictures: Node) -> Node:
         """Build the output, or the first of several, in evaluation mode and without any hooks."""
         outputs: list[Node] = []
-        with in_mode(self.model, training=False), looking():
-            map_nodes(outputs.append, self.model(as_examples(pictures, self.shape)))
+        examples = as_examples(pictures, self.shape)
+        map_nodes(outputs.append, in_mode(self.model, False, looking(self.model), examples))
         copies: dict[Node, Node] = dict(self.copies.items())
         for node in toposort(outputs[:1]):
             if isinstance(node.op, Identity) and not isinstance(node.op, StopGradient):

@@ -10,11 +10,12 @@ from typing import Any
 import ipywidgets
 import numpy as np
 
+from minigrad import rng
 from minigrad.autodiff import add_up, contributions, gradients
+from minigrad.context import looking
 from minigrad.executor import Executor, Feeds
 from minigrad.graph import Array, Constant, Node, short_names, statement, toposort
 from minigrad.ops import ones_like
-from minigrad.ops.effects import looking
 from minigrad.show.diagram import Diagram
 from minigrad.show.graph_diagram import brief, graph_diagram
 from minigrad.show.widgets.dashboard import Dashboard, button
@@ -71,8 +72,8 @@ class Trace:
         wanted = [*order, self.seed, *self.truth.values()]
         for visit in self.visits:
             wanted += [*visit.totals.values(), *(share for _, share in visit.sent)]
-        with looking():
-            self.values = Executor(wanted).values(feeds)
+        # Rewinding lets two steppers on one graph meet the same dropout.
+        self.values = looking(rng.rewinding()(Executor(wanted).values))(feeds)
         self.frames = [*self.forward(), *self.backward()]
         self.frames.append(self.verdict(self.frames[-1].grads))
 

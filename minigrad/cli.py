@@ -65,9 +65,12 @@ def submit(args: argparse.Namespace) -> int:
 
 def release(args: argparse.Namespace) -> int:
     """Write a hand-out, or the solved edition."""
+    from minigrad.course import editions
     from minigrad.grading.assignment import load
     from minigrad.grading.handout import release
 
+    if not (args.chapters or args.assignment or args.solved):
+        args.chapters = editions.numbers(editions.names())
     summary = release(
         load(args.assignment, args.chapters),
         args.folder,

@@ -13,9 +13,12 @@ from jupyter_server_mathjax.app import STATIC_ASSETS_PATH
 from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 
-from minigrad.course import catalog, editions
+from minigrad.course import editions
 from minigrad.course.store import FOLDER_VARIABLE
+from minigrad.course.workbook import PACKAGE
+from minigrad.grading.assignment import select
 
+MODEL_SOLUTION = Path(__file__).parents[1] / "tests/projects/solutions/closures" / PACKAGE
 HEAD = """<style>
 main { max-width: 72em; margin: auto }
 .jp-RenderedSVG img { max-width: 100% }
@@ -62,18 +65,28 @@ def entry(name: str, title: str, page: str) -> str:
     return f'<h3 style="margin-bottom:0">{heading}</h3><div style="font-size:85%">{links}</div>'
 
 
-def main(book: Path, chapters: str | None, solutions: bool) -> None:
+def notebooks(numbers: str | None, solutions: bool) -> list[tuple[str, Any]]:
+    """Return the chosen notebooks with their names, and each project after its chapter."""
+    chapters, projects = select(numbers or editions.numbers(editions.names()))
+    places = {c.name: c.number for c in chapters} | {p.name: p.after + 0.5 for p in projects}
+    found = {c.name: editions.edition(c, solved=solutions, solutions=solutions) for c in chapters}
+    found |= {project.name: editions.blank(project.name) for project in projects}
+    return sorted(found.items(), key=lambda pair: places[pair[0]])
+
+
+def main(book: Path, numbers: str | None, solutions: bool) -> None:
     """Write a page for each notebook, and the table of contents."""
     shutil.copytree(STATIC_ASSETS_PATH, book / "mathjax", dirs_exist_ok=True)
     entries = []
     with tempfile.TemporaryDirectory() as workbook:
-        for chapter in catalog.select(chapters):
-            print(chapter.name, flush=True)
-            notebook = editions.edition(chapter, solved=solutions, solutions=solutions)
+        if solutions:  # the projects' pages show what it can do, and none of its code
+            shutil.copytree(MODEL_SOLUTION, Path(workbook, PACKAGE))
+        for name, notebook in notebooks(numbers, solutions):
+            print(name, flush=True)
             title = notebook.cells[0].source.partition("\n")[0].removeprefix("# ")
             page = page_of(notebook, title, workbook)
-            (book / f"{chapter.name}.html").write_text(page, encoding="utf-8")
-            entries.append(entry(chapter.name, title, page))
+            (book / f"{name}.html").write_text(page, encoding="utf-8")
+            entries.append(entry(name, title, page))
     kind = "has the solutions" if solutions else "leaves the exercises to you"
     (book / "index.html").write_text(CONTENTS.format(kind, "\n".join(entries)), encoding="utf-8")
     print(f"Open {book / 'index.html'}")

@@ -11,7 +11,7 @@ from typing import Any
 from minigrad.course import sources
 from minigrad.course.cells import exercise_of
 from minigrad.course.exercises import Chapter
-from minigrad.course.workbook import NO_SOLUTIONS, OPENING
+from minigrad.course.workbook import NO_SOLUTIONS
 from minigrad.files import write_atomically
 
 PACKAGE = Path(__file__).parents[1]
@@ -26,6 +26,11 @@ SOLUTION_SENTENCE = re.compile(r"\s+[A-Z][^.]*`course\.solution\([^.]*\.")
 def names() -> list[str]:
     """Return the name of every notebook: the chapters in order, and then the projects."""
     return sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb") if re.match(r"p?\d+_", path.stem))
+
+
+def numbers(names: Iterable[str]) -> str:
+    """Return notebooks' names as `--chapters` takes them, such as "03,04,p1"."""
+    return ",".join(name.partition("_")[0] for name in names)
 
 
 def blank(name: str, solutions: bool = True) -> Any:
@@ -74,8 +79,8 @@ def stamped(notebook: Any) -> Any:
 
 def digest(source: str) -> str:
     """Return a short digest of a cell's text, which is the same with solutions on and off."""
-    text = source.replace(NO_SOLUTIONS, "") if OPENING.search(source) else source
-    return hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:12]
+    text = source.replace(NO_SOLUTIONS, "").strip()
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def as_bytes(notebook: Any) -> bytes:

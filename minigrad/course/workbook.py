@@ -10,11 +10,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from minigrad.course.markers import started_in
 from minigrad.course.store import Store
 
 WORKBOOK, TERMS, BACKUPS, PACKAGE = "workbook", "handout.json", "backups", "mytorch"
 SUBMISSION = "-submission.zip"
-OPENING = re.compile(r"""^(?:\w+ *= *)?course\.(?:start|project)\(\s*["'](\w+)["']""", re.MULTILINE)
+PROJECT = re.compile(r"""^(?:\w+ *= *)?course\.project\(\s*["'](\w+)["']""", re.MULTILINE)
 NO_SOLUTIONS = ", solutions=False"
 INSTRUCTORS = "own-"  # how the id of a cell that an instructor added begins
 
@@ -42,7 +43,9 @@ class Terms:
 
 def name_in(sources: Iterable[str]) -> str | None:
     """Return the chapter or the project that these cells open, such as "02_executor"."""
-    return next((match[1] for source in sources if (match := OPENING.search(source))), None)
+    return next(
+        (name for each in sources for name in started_in(each) + PROJECT.findall(each)), None
+    )
 
 
 def code_in(path: Path) -> list[str]:
@@ -62,7 +65,7 @@ def notebooks_in(folder: Path) -> dict[Path, str]:
 
 def hides_solutions(sources: Iterable[str]) -> bool:
     """Tell whether these cells open a chapter with `course.solution` turned off."""
-    return any(OPENING.search(source) and NO_SOLUTIONS in source for source in sources)
+    return any(NO_SOLUTIONS in source and started_in(source) for source in sources)
 
 
 def is_handout(folder: Path) -> bool:
@@ -113,7 +116,7 @@ def carry_over(folder: Path) -> None:
         carry_answer(answer, store)
     terms = Terms.of(folder)
     if terms and any(name.startswith("p") for name in terms.points):
-        carry_package([other / PACKAGE for other in others], folder / PACKAGE)
+        carry_package(others, folder)
 
 
 def carry_answer(answer: Path, store: Store) -> None:
@@ -128,8 +131,11 @@ def carry_answer(answer: Path, store: Store) -> None:
         shutil.copy2(answer, ours)
 
 
-def carry_package(packages: list[Path], target: Path) -> None:
-    """Copy whichever package was edited last, unless there is one at `target` already."""
-    edits = [(file.stat().st_mtime, each) for each in packages for file in each.rglob("*.py")]
-    if edits and not target.exists():
-        shutil.copytree(max(edits)[1], target, ignore=shutil.ignore_patterns("__pycache__"))
+def carry_package(others: list[Path], folder: Path) -> None:
+    """Copy the package that was edited last, and its record, unless the folder has one already."""
+    edits = [(file.stat().st_mtime, o) for o in others for file in (o / PACKAGE).rglob("*.py")]
+    if edits and not (folder / PACKAGE).exists():
+        latest = max(edits)[1]
+        litter = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints")
+        shutil.copytree(latest / PACKAGE, folder / PACKAGE, ignore=litter)
+        Store(folder).write_notes("stages", Store(latest).notes("stages"))

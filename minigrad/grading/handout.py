@@ -41,6 +41,7 @@ def release(
 ) -> list[str]:
     """Write a hand-out into a folder, and never over a file. Return a summary, as lines."""
     notebooks = {c.name: handout(assignment, c, solved, solutions) for c in assignment.chapters}
+    notebooks |= {project.name: editions.blank(project.name) for project in assignment.projects}
     files = {folder / f"{name}.ipynb": editions.as_bytes(each) for name, each in notebooks.items()}
     summary = [f"Wrote {len(files)} notebook{'s' * (len(files) != 1)} to {folder}."]
     name = folder.resolve().name
@@ -53,6 +54,8 @@ def release(
         )
     elif assignment.checks:
         summary.append("They hold the solutions to your own exercises too, so don't hand them out.")
+    if solved and assignment.projects:
+        summary.append("The projects are not solved: their model solution is in no release.")
     if gradescope:
         path = folder.resolve().with_name(f"{name}-gradescope.zip")
         files[path] = autograder(assignment)
@@ -73,6 +76,9 @@ def enclosures(assignment: Assignment, name: str, github: bool) -> dict[str, byt
     points = {
         c.name: {e.id: assignment.worth(e.id) for e in c.exercises} for c in assignment.chapters
     }
+    points |= {
+        p.name: {s.id: assignment.worth(s.id) for s in p.stages} for p in assignment.projects
+    }
     terms = Terms(name, wheel.version(), points, public_source(assignment))
     tasks = [(notebook, *task) for notebook in points for task in points[notebook].items()]
     tasks += [(q.chapter.name, q.id, assignment.worth(q.id)) for q in assignment.questions]
@@ -86,6 +92,7 @@ def enclosures(assignment: Assignment, name: str, github: bool) -> dict[str, byt
         drive=repr(f"/content/drive/MyDrive/{name}"),
         submission=name + SUBMISSION,
         github=github,
+        has_project=bool(assignment.projects),
     )
     files = {
         "README.md": readme,

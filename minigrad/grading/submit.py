@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from minigrad.course import workbook
+from minigrad.course import editions, workbook
+from minigrad.course.stages import read_package
 from minigrad.files import write_atomically
 from minigrad.grading import pipeline
 from minigrad.grading.assignment import Assignment, rebuild
@@ -77,11 +78,15 @@ def submit(folder: Path, chapters: str | None = None) -> Submission:
             f"{folder} holds none of the course's notebooks. Give the folder that does."
         )
     names = terms.points if terms else set(notebooks.values())
-    chapters = chapters or ",".join(name.partition("_")[0] for name in names)
+    chapters = chapters or editions.numbers(names)
     assignment = rebuild(terms.assignment if terms else "", chapters)
     wanted = {chapter.name for chapter in assignment.chapters}
+    wanted |= {project.name for project in assignment.projects}
     # A notebook that is too damaged to say which it is goes in too, and the grader reports it.
     files = [p for p in sorted(folder.glob("*.ipynb")) if notebooks.get(p, p.stem) in wanted]
+    if assignment.projects:
+        workbook.carry_over(folder)
+        files += [folder / name for name in read_package(folder / workbook.PACKAGE)]
     path = folder / f"{terms.name if terms else folder.resolve().name}{workbook.SUBMISSION}"
     write_atomically(path, packed(files, folder))
     return Submission(path, assignment, mark(path, assignment))

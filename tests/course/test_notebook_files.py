@@ -30,7 +30,7 @@ def prose_of(chapter):
 
 
 def test_every_notebook_has_a_chapter():
-    assert sorted(path.stem for path in editions.NOTEBOOKS.glob("*.ipynb")) == NAMES
+    assert sorted(path.stem for path in editions.NOTEBOOKS.glob("[0-9]*.ipynb")) == NAMES
 
 
 def test_stubs_match_their_functions(chapter):

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 import minigrad as mg
-from minigrad.course.stages.cases import CODE, Case, Raises, Satisfies
+from minigrad.course.stages.cases import CODE, Case, Mistakes, Raises, Satisfies
 from minigrad.course.stages.oracle import (
     IGNORES_GRAD,
     OVERWRITTEN,
@@ -106,7 +106,7 @@ def graph_cases(rng: Generator, leaf: str) -> Cases:
         yield case(used, code, 7.0 * slope, {OVERWRITTEN: [2 * slope, 5 * slope]})
     shared = "a result that is used twice"
     for total in ["h * 2 + h * 5", "h + h * 6", "h * 6 + h", "h + h * 2 * 3", "h * 2 * 3 + h"]:
-        early, twice = [3, 6, 15, 18], [24, 27, 36, 39, 42]
+        early, twice = [3.0, 6, 15, 18], [24.0, 27, 36, 39, 42]
         code = f"h = a * 3\ny = {total}\ny.backward()"
         yield case(shared, code, 21.0, {TOO_EARLY: early, TWICE: twice})
     twice_over = "(a * 2).backward()\n(a * 5).backward()"
@@ -160,8 +160,8 @@ def value(rng: Generator) -> Cases:
         code, inputs = leaves(rng, formula)
         expected = {"y.data": float(value_of(formula, *inputs)), "isinstance(y, Value)": True}
         expected |= {f"{name}.data": x for name, x in zip(names_in(formula), inputs, strict=True)}
-        wrong = [REFLECTED[expression]] if expression in REFLECTED else []
-        signs = {SWAPPED: {"y.data": value_of(each, *inputs)} for each in wrong}
+        wrong = REFLECTED.get(expression)
+        signs: Mistakes = {SWAPPED: {"y.data": value_of(wrong, *inputs)}} if wrong else {}
         yield Case(f"`{expression}`", f"{code}\ny = {expression}", expected, signs)
     overflow = "your `tanh` is made of exponentials, which overflow. `math.tanh` doesn't."
     signs = {overflow: {CODE: Raises("OverflowError")}}

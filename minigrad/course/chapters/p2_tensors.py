@@ -12,7 +12,7 @@ from minigrad.course.chapters.p1_scalars import (
     graph_cases,
     names_in,
 )
-from minigrad.course.stages.cases import Case, Raises, Satisfies
+from minigrad.course.stages.cases import Case, Mistakes, Raises, Satisfies
 from minigrad.course.stages.oracle import (
     NOT_UNDONE,
     OVERWRITTEN,
@@ -375,19 +375,25 @@ def loss(rng: Generator) -> Cases:
             cases = operation(rng, expression, lambda a, f=function, d=dim: f(a, d), {"a": x})
             yield from for_huge_scores(cases) if x is huge else cases
         yield keeps_float32(f"F.{name}(a, 1)", "a = torch.ones(2, 3)")
-    for scores, labels in [((1, 3), [2]), ((3, 4), [3, 0, 3]), ((3, 3), [1, 2, 0]), (huge, [2, 0])]:
-
-        def formula(a: Node, labels: list[int] = labels) -> Node:
-            return mg.cross_entropy(a, np.array(labels))
-
-        mistakes: dict[str, Formula] = {
-            "the losses are summed, and not averaged.": lambda a, n=len(labels): formula(a) * n,
-            "the minus sign is missing.": lambda a: -formula(a),
-        }
-        expression = f"F.cross_entropy(a, torch.tensor({labels}))"
-        cases = operation(rng, expression, formula, {"a": scores}, mistakes=mistakes)
-        yield from for_huge_scores(cases) if scores is huge else cases
+    yield from cross_entropy_cases(rng, sample(rng, 1, 3), [2])
+    yield from cross_entropy_cases(rng, sample(rng, 3, 4), [3, 0, 3])
+    yield from cross_entropy_cases(rng, sample(rng, 3, 3), [1, 2, 0])
+    yield from for_huge_scores(cross_entropy_cases(rng, huge, [2, 0]))
     yield keeps_float32("F.cross_entropy(a, torch.tensor([0, 1]))", "a = torch.ones(2, 3)")
+
+
+def cross_entropy_cases(rng: Generator, scores: Sample, labels: list[int]) -> list[Case]:
+    """Return the cases for the cross-entropy of some scores."""
+
+    def formula(a: Node) -> Node:
+        return mg.cross_entropy(a, np.array(labels))
+
+    mistakes: dict[str, Formula] = {
+        "the losses are summed, and not averaged.": lambda a: formula(a) * len(labels),
+        "the minus sign is missing.": lambda a: -formula(a),
+    }
+    expression = f"F.cross_entropy(a, torch.tensor({labels}))"
+    return operation(rng, expression, formula, {"a": scores}, mistakes=mistakes)
 
 
 def for_huge_scores(cases: list[Case]) -> Cases:
@@ -428,7 +434,7 @@ def no_grad(rng: Generator) -> Cases:
         yield Case("`no_grad`", f"{start}with torch.no_grad():\n    y = {expression}", off)
     nested = f"{start}with torch.no_grad():\n    with torch.no_grad():\n        pass\n    y = a * 2"
     switched_on = "leaving a block turns recording on. It should go back to what it was before."
-    signs = {switched_on: {"y.requires_grad": True}}
+    signs: Mistakes = {switched_on: {"y.requires_grad": True}}
     yield Case("one `no_grad` inside another", nested, {"y.requires_grad": False}, signs)
     code = (
         f"{start}caught = False\ntry:\n    with torch.no_grad():\n        1 / 0\n"

@@ -10,7 +10,7 @@ import numpy as np
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.course.chapters import p2_tensors
-from minigrad.course.stages.cases import Case, Raises, Satisfies
+from minigrad.course.stages.cases import Case, Mistakes, Raises, Results, Satisfies
 from minigrad.course.stages.oracle import (
     Cases,
     Generator,
@@ -43,6 +43,7 @@ PAIR = """class Pair(nn.Module):
 NAMES = "sorted(name for name, _ in model.named_parameters())"
 ANY_MIXED = Satisfies("some True and some False", lambda flags: 0 < flags.sum() < flags.size)
 
+UNWEIGHTED = "the smaller batch counts as much as the others."
 UNCHANGED = "the parameter itself is never changed. Does `step` make a new tensor, and drop it?"
 RECORDED = (
     "the update is itself recorded, so each step's graph hangs on to the one before. Do it inside "
@@ -165,7 +166,7 @@ def layers(rng: Generator) -> Cases:
     """random numbers and their seed, `Linear`, the three plain layers and both containers."""
     for name, (mean, deviation) in {"rand": (0.5, 12**-0.5), "randn": (0, 1)}.items():
         code = f"torch.manual_seed(0)\nx = torch.{name}(100, 100).numpy()"
-        expected = {"x.shape": (100, 100), "x.dtype.name": "float32"}
+        expected: Results = {"x.shape": (100, 100), "x.dtype.name": "float32"}
         spread = {"x.mean()": between(mean - 0.06, mean + 0.06)}
         spread["x.std()"] = between(deviation - 0.05, deviation + 0.05)
         yield Case(f"`{name}`", code, expected | spread)
@@ -428,7 +429,8 @@ def loader_cases() -> Cases:
     """Yield the cases for `TensorDataset` and `DataLoader`."""
     start = (
         "data = torch.utils.data\n"
-        "pairs = data.TensorDataset(torch.tensor(np.arange({0}) / 2), torch.tensor(np.arange({0})))\n"
+        "counts = np.arange({0})\n"
+        "pairs = data.TensorDataset(torch.tensor(counts / 2), torch.tensor(counts))\n"
     )
     yield Case("`TensorDataset`", start.format(5), {"len(pairs)": 5, "pairs[3]": [1.5, 3]})
     labels = "[labels for _, labels in loader]"
@@ -495,7 +497,7 @@ def loop(rng: Generator) -> Cases:
         "no step is taken with a gradient in place.": {"model.weight": w.value},
     }
     yield Case("the weights after an epoch", code, {"model.weight": weight}, mistakes)
-    unweighted = {"the smaller batch counts as much as the others.": {"loss": np.mean(losses)}}
+    unweighted: Mistakes = {UNWEIGHTED: {"loss": np.mean(losses)}}
     expected = {"loss": np.average(losses, weights=[3, 2]), "isinstance(loss, float)": True}
     yield Case("the loss of an epoch", code, expected, unweighted)
     code = code.replace("loss = ", "model(x).sum().backward()\n")
@@ -504,7 +506,7 @@ def loop(rng: Generator) -> Cases:
     marks = np.where([True, False, False, True, True], guesses, (guesses + 1) % 3)
     code = f"{model}x = {x}\nlabels = torch.tensor({marks.tolist()})\n{loader}"
     code += "accuracy = torch.evaluate(model, loader)"
-    unweighted = {"the smaller batch counts as much as the others.": {"accuracy": 2 / 3}}
+    unweighted = {UNWEIGHTED: {"accuracy": 2 / 3}}
     yield Case("`evaluate`", code, {"accuracy": 0.6, "model.weight": w.value}, unweighted)
     spy = (
         "seen, forward = [], model.forward\ndef spy(x):\n    y = forward(x)\n"
@@ -547,7 +549,7 @@ def checkpoint(rng: Generator) -> Cases:
     yield Case("`load_state_dict`", code, {"model[1].weight": w.value, "model[1].bias": b.value})
     replaced = "the parameters are replaced, so an optimiser would go on stepping the old ones."
     expected = {"weight is model[1].weight": True, "weight.requires_grad": True}
-    signs = {replaced: {"weight is model[1].weight": False}}
+    signs: Mistakes = {replaced: {"weight is model[1].weight": False}}
     yield Case("`load_state_dict`, which should work in place", code, expected, signs)
     code += "with torch.no_grad():\n    weight -= 1"
     yield Case("`load_state_dict`, which should copy", code, {'state["1.weight"]': w.value})

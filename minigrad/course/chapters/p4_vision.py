@@ -62,7 +62,7 @@ def convolution(rng: Generator) -> Cases:
             x, mg.transpose(w, (0, 1, 3, 2))
         ),
     }
-    shapes = {"x": (1, 1, 2, 2), "w": (1, 1, 2, 2)}
+    shapes: dict[str, tuple[int, ...]] = {"x": (1, 1, 2, 2), "w": (1, 1, 2, 2)}
     yield from operation(rng, "F.conv2d(x, w)", mg.conv2d, shapes, mistakes=flipped)
     code = f"{ONES}F.conv2d(x, torch.ones(1, 1, 2, 2)).sum().backward()"
     signs = {OVERLAP: {"x.grad": np.ones((1, 1, 3, 3))}}

@@ -13,6 +13,7 @@ from minigrad.course.chapters.p2_tensors import for_huge_scores
 from minigrad.course.chapters.p3_training import NAMES, repeatable
 from minigrad.course.chapters.p4_vision import CONSTANT_STATISTICS, normalized
 from minigrad.course.stages.cases import Case
+from minigrad.course.stages.gpt2 import Shapes, gpt_shapes, transposed
 from minigrad.course.stages.oracle import (
     Cases,
     Formula,
@@ -178,22 +179,6 @@ def attention(rng: Generator) -> Cases:
     yield keeps_float32(call, "q = k = v = torch.ones(3, 2)")
 
 
-def gpt_shapes(vocabulary: int, context: int, width: int, depth: int) -> dict[str, tuple[int, ...]]:
-    """Return the shape of each of a GPT's parameters, by name."""
-    layers: dict[str, tuple[int, ...]] = {"ln_f": (width,)}
-    for block in (f"h.{number}" for number in range(depth)):
-        layers |= {f"{block}.ln_1": (width,), f"{block}.ln_2": (width,)}
-        layers[f"{block}.attn.c_attn"] = (3 * width, width)
-        layers[f"{block}.attn.c_proj"] = (width, width)
-        layers[f"{block}.mlp.c_fc"] = (4 * width, width)
-        layers[f"{block}.mlp.c_proj"] = (width, 4 * width)
-    shapes: dict[str, tuple[int, ...]]
-    shapes = {"wte.weight": (vocabulary, width), "wpe.weight": (context, width)}
-    for name, shape in layers.items():
-        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
-    return dict(sorted(shapes.items()))
-
-
 def gpt(weights: dict[str, Any], tokens: Array, heads: int, slip: str = "") -> Node:
     """Return GPT-2's scores, or with `slip` those of a GPT that has one thing wrong."""
 
@@ -231,14 +216,12 @@ def assigning(name: str, value: object) -> str:
     return textwrap.fill(f"{name} = {value}", 88, subsequent_indent="    ") + "\n"
 
 
-def random_weights(
-    rng: Generator, shapes: dict[str, tuple[int, ...]]
-) -> tuple[str, dict[str, Array]]:
+def random_weights(rng: Generator, shapes: Shapes) -> tuple[str, dict[str, Array]]:
     """Return code that makes the dict `weights` from the dict `shapes`, and what it makes."""
     seed = int(rng.integers(1000))
     code = (
         f"rng = np.random.default_rng({seed})\n"
-        "weights = {name: rng.standard_normal(shapes[name], np.float32) / 2 for name in sorted(shapes)}\n"
+        "weights = {n: rng.standard_normal(shapes[n], np.float32) / 2 for n in sorted(shapes)}\n"
     )
     draw = np.random.default_rng(seed).standard_normal
     return code, {name: draw(shapes[name], np.float32).astype(float) / 2 for name in sorted(shapes)}
@@ -259,11 +242,11 @@ def random_weights(
     ],
 )
 def model(rng: Generator) -> Cases:
-    """the parameters' names, shapes and first values, and scores and gradients at several sizes."""
+    """parameters' names, shapes and first values, and the scores and gradients."""
     made = "model = torch.GPT(vocabulary=5, context=4, width=6, heads={}, depth={})\n"
     shapes = gpt_shapes(5, 4, 6, 1)
-    code = f"{made.format(2, 1)}{assigning('wanted', list(shapes))}yours = set(model.state_dict())"
-    keys = {"sorted(set(wanted) - yours)": [], "sorted(yours - set(wanted))": []}
+    code = made.format(2, 1) + assigning("wanted", list(shapes)) + "yours = set(model.state_dict())"
+    keys: dict[str, Any] = {"sorted(set(wanted) - yours)": [], "sorted(yours - set(wanted))": []}
     yield Case("the names in the state dict", code, keys)
     yield Case("the attribute `context`", made.format(2, 1), {"model.context": 4})
     expected: dict[str, Any] = {f'state["{name}"].shape': shape for name, shape in shapes.items()}
@@ -383,7 +366,7 @@ def pretrained(rng: Generator) -> Cases:
     tokens = np.array([[3, 0, 4]])
     for sizes, heads, is_wrapped in [((5, 3, 4, 1), 2, False), ((7, 4, 6, 2), 3, True)]:
         shapes = gpt_shapes(*sizes)
-        turned = [name for name, shape in shapes.items() if name[0] == "h" and len(shape) == 2]
+        turned = transposed(shapes)
         shapes |= {name: shapes[name][::-1] for name in turned}
         drawing, weights = random_weights(rng, shapes)
         code = assigning("shapes", shapes) + drawing
@@ -403,7 +386,7 @@ def pretrained(rng: Generator) -> Cases:
         yield Case("a model from published weights", code, expected, signs)
     code = (
         "state = torch.GPT(5, 3, 2, heads=1, depth=11).state_dict()\n"
-        'weights = {name: t.numpy().T if name[0] == "h" else t.numpy() for name, t in state.items()}'
+        'weights = {n: t.numpy().T if n[0] == "h" else t.numpy() for n, t in state.items()}'
     )
     count = {"len(torch.load_gpt2(weights, 1).state_dict())": len(gpt_shapes(5, 3, 2, 11))}
     yield Case("a model of 11 blocks", code, count)

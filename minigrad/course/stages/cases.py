@@ -15,6 +15,9 @@ from minigrad.course.checks.comparison import difference
 TOLERANCE = 2e-4  # room for float32, in any order of operations
 CODE = ""  # stands for a case's own statements, where an expression is expected
 
+Results = dict[str, Any]  # by expression
+Mistakes = Mapping[str, Mapping[str, Any]]  # for each diagnosis, the results that give it away
+
 # Each line is put before any program that uses one of its names.
 PREAMBLE = {
     r"np\.": "import numpy as np",
@@ -89,15 +92,15 @@ class Satisfies:
 class Case:
     """`code`, and the `expected` value of each of some expressions once it has run.
 
-    `about` completes "Something is wrong with ...". `mistakes` maps a diagnosis to the results
-    that give it away. `budget` is how many of the student's lines may run: far more than the
-    slowest right answer needs, so that an endless loop is found without a clock.
+    `about` completes "Something is wrong with ...". `budget` is how many of the student's lines may
+    run: far more than the slowest right answer needs, so that
+    an endless loop is found without a clock.
     """
 
     about: str
     code: str
     expected: Mapping[str, Any]
-    mistakes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    mistakes: Mistakes = field(default_factory=dict)
     budget: int = 5_000_000
 
     @property

@@ -16,6 +16,7 @@ from minigrad.course.stages.stage import Project, Stage, find_project, find_stag
 from minigrad.course.stages.verdict import StageVerdict, judge_stage
 from minigrad.course.stages.worker import PACKAGE, PackageImporter
 from minigrad.course.store import Store
+from minigrad.course.workbook import carry_over
 from minigrad.show.output import notebook_shell
 
 RECORD = "stages"
@@ -49,14 +50,16 @@ class ProjectSession:
         card.show()
 
     def load(self, after: str) -> ModuleType | None:
-        """Import your package if it passes the stage `after`. If not, say so and return None."""
+        """Import your package if it passes this project up to the stage `after`, or return None."""
         self.refresh()
-        if after not in self.passed and self.judge(find_stage(after)).problem == INTERRUPTED:
-            raise KeyboardInterrupt
-        if self.passed.get(after):
-            return importlib.import_module(PACKAGE)
-        print(f"This cell runs on your own code, once {after} passes.")
-        return None
+        last = find_stage(after)
+        for stage in last.project.stages[: last.project.stages.index(last) + 1]:
+            if stage.id not in self.passed and self.judge(stage).problem == INTERRUPTED:
+                raise KeyboardInterrupt
+            if not self.passed.get(stage.id):
+                print(f"This cell runs on your own code, once {stage.id} passes.")
+                return None
+        return importlib.import_module(PACKAGE)
 
     def judge(self, stage: Stage, recheck: bool = False) -> StageVerdict:
         """Judge a stage, and remember how it fared."""
@@ -87,6 +90,7 @@ class ProjectSession:
 
 def project(name: str) -> ProjectSession:
     """Begin a project. From now on, `import mytorch` in any cell gives your latest saved code."""
+    carry_over(Path())
     session = ProjectSession(find_project(name), Path(PACKAGE).absolute())
     if shell := notebook_shell():
         shell.events.register("pre_run_cell", session.refresh)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections import deque
-from collections.abc import Iterator, MappingView
+from collections.abc import ItemsView, Iterator, KeysView, ValuesView
 from contextlib import suppress
 from types import NoneType
 from typing import Any, get_args, get_origin
@@ -20,7 +20,7 @@ from minigrad.graph import Node
 from minigrad.replaceable import Function
 
 # A set is not among these: its order is a matter of luck.
-SEQUENCES = (list, tuple, deque, range, Iterator, MappingView)
+SEQUENCES = (list, tuple, deque, range, Iterator, KeysView, ValuesView, ItemsView)
 
 
 def coerce(result: Any, reference: Function) -> Any:

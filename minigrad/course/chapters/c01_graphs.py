@@ -76,7 +76,7 @@ def subtracts_twice(a: Node, b: Node) -> Node:
     return Node(Multiply(), [Node(Subtract(), [a, b]), Node(Subtract(), [a, b])])
 
 
-@by_hand.mistake("this is the first of the two nodes. Return the last one: it leads to the rest.")
+@by_hand.mistake("this is only a - b. Return the node for the product: it leads to the rest.")
 def returns_the_difference(a: Node, b: Node) -> Node:
     return Node(Subtract(), [a, b])
 
@@ -90,6 +90,27 @@ def forgets_the_list(a: Node, b: Node) -> Node:
 def passes_the_class(a: Node, b: Node) -> Node:
     difference = Node(Subtract, [a, b])  # type: ignore[arg-type]
     return Node(Multiply, [difference, difference])  # type: ignore[arg-type]
+
+
+@by_hand.mistake("this is a * b. Both inputs of the product should be the difference.")
+def multiplies_the_leaves(a: Node, b: Node) -> Node:
+    return Node(Multiply(), [a, b])
+
+
+@by_hand.mistake("the difference was added to itself. A square is a product.")
+def doubles(a: Node, b: Node) -> Node:
+    difference = Node(Subtract(), [a, b])
+    return Node(Add(), [difference, difference])
+
+
+@by_hand.mistake("this is a² - b². Subtract first, and then multiply.")
+def subtracts_squares(a: Node, b: Node) -> Node:
+    return Node(Subtract(), [Node(Multiply(), [a, a]), Node(Multiply(), [b, b])])
+
+
+@by_hand.mistake("a product needs two inputs, even when both are the same node.")
+def one_factor(a: Node, b: Node) -> Node:
+    return Node(Multiply(), [Node(Subtract(), [a, b])])
 
 
 @chapter.exercise(
@@ -107,13 +128,31 @@ def passes_the_class(a: Node, b: Node) -> Node:
 def as_node(trial: Trial) -> None:
     """Nodes of every kind come back as they are. Numbers, lists and arrays become constants."""
     x = Variable("x")
-    for value in [2.5, 0, np.float32(3), trial.rng.normal(size=3), [1.0, 2.0]]:
-        result = trial.call(value)
-        problem = f"A value of type {type(value).__name__} should become a Constant."
-        trial.require(isinstance(result, Constant), problem, actual=result)
-        trial.compare(result.data, np.asarray(value), "The constant's data")
-    for node in [x + 1, x, Constant(1), Parameter(1)]:
-        trial.require(trial.call(node) is node, "A node should come back as the very same object.")
+
+    def check_wrapped(*values: Operand) -> None:
+        for value in values:
+            result = trial.call(value)
+            problem = f"A value of type {type(value).__name__} should become a Constant."
+            trial.require(isinstance(result, Constant), problem, actual=result)
+            trial.compare(result.data, np.asarray(value), "The constant's data")
+
+    def check_kept(*nodes: Node) -> None:
+        for node in nodes:
+            problem = "A node should come back as the very same object."
+            trial.require(trial.call(node) is node, problem)
+
+    check_wrapped(2.5)
+    check_kept(x + 1)
+    with trial.diagnosing(
+        "it works for a computed node, but not for every kind of leaf. Variables, constants and "
+        "parameters are all subclasses of `Node`."
+    ):
+        check_kept(x, Constant(1), Parameter(1))
+    with trial.diagnosing(
+        "it works for 2.5, but not for every value. Whatever isn't a node needs wrapping as it is: "
+        "integers, NumPy's numbers, arrays and lists too."
+    ):
+        check_wrapped(0, np.float32(3), trial.rng.normal(size=3), [1.0, 2.0])
 
 
 @as_node.mistake("a node was wrapped too. Only values that aren't nodes yet need a `Constant`.")
@@ -122,7 +161,8 @@ def always_wraps(value: Operand) -> Node:
 
 
 @as_node.mistake(
-    "a `Variable` is a subclass of `Node`, which `type(...)` misses. Use `isinstance`."
+    "a `Variable` was wrapped, but it is a node too. `isinstance` sees subclasses, which "
+    "`type(...)` misses."
 )
 def exact_type(value: Operand) -> Node:
     return value if type(value) is Node else Constant(value)
@@ -131,6 +171,16 @@ def exact_type(value: Operand) -> Node:
 @as_node.mistake("only Python's own numbers were wrapped. Wrap everything that isn't a node.")
 def lists_the_numbers(value: Operand) -> Node:
     return Constant(value) if isinstance(value, int | float) else value
+
+
+@as_node.mistake("a plain number came back as it was. It needs a `Constant` to hold it.")
+def never_wraps(value: Operand) -> Node:
+    return value
+
+
+@as_node.mistake("a computed node was wrapped. Test for `Node`, which covers every kind.")
+def only_leaves(value: Operand) -> Node:
+    return value if isinstance(value, Variable | Constant) else Constant(value)
 
 
 @chapter.exercise(
@@ -148,19 +198,27 @@ def lists_the_numbers(value: Operand) -> Node:
 def call_op(trial: Trial) -> None:
     """Ops with one, two and three inputs build a node, with the inputs wrapped and in order."""
     x, y, number = Variable("x"), Variable("y"), trial.rng.normal()
-    cases: list[tuple[Op, list[Any]]] = [
-        (Subtract(), [x, y]),
-        (Subtract(), [2.0, x]),
-        (Multiply(), [x, x]),
-        (Negate(), [x]),
-        (Where(), [x > y, number, np.arange(3.0)]),
-    ]
-    for op, inputs in cases:
+
+    def check(op: Op, *inputs: Operand) -> None:
         result = trial.call(op, *inputs)
         trial.require(isinstance(result, Node), "The result should be a node.", actual=result)
         trial.require(result.op is op, "The node's op should be `self`.", op, result.op)
         held = [node.data if isinstance(node, Constant) else node for node in result.inputs]
         trial.compare(held, inputs, "The node's list of inputs")
+
+    check(Subtract(), x, y)
+    check(Multiply(), x, x)
+    with trial.diagnosing(
+        "it works for two nodes, but not when an input is a plain number. Each input has to become "
+        "a node, in its own place."
+    ):
+        check(Subtract(), 2.0, x)
+        check(Subtract(), x, 0)
+        check(Subtract(), 5, 2)
+    with trial.diagnosing("it works for two inputs, but an op may have one, or three."):
+        check(Negate(), x)
+        check(Where(), x > y, y, x)
+    check(Where(), x > y, number, np.arange(3.0))
 
 
 @call_op.mistake("a plain number reached `Node`. Pass each input through `as_node` first.")
@@ -173,9 +231,23 @@ def assumes_two(self: Op, *inputs: Operand) -> Node:
     return Node(self, [graph.as_node(inputs[0]), graph.as_node(inputs[1])])
 
 
-@call_op.mistake("`as_node` takes one value. Apply it to each input, not to the whole tuple.")
+@call_op.mistake(
+    "the whole tuple of inputs was treated as one value. Convert each input by itself."
+)
 def wraps_the_tuple(self: Op, *inputs: Operand) -> Node:
     return Node(self, [graph.as_node(inputs)])
+
+
+@call_op.mistake(
+    "an input that is a node already was put in a `Constant`. `as_node` tells the two kinds apart."
+)
+def wraps_nodes_too(self: Op, *inputs: Operand) -> Node:
+    return Node(self, [Constant(value) for value in inputs])
+
+
+@call_op.mistake("`Node` takes its inputs as one list, not as separate arguments.")
+def unpacks_inputs(self: Op, *inputs: Operand) -> Node:
+    return Node(self, *map(graph.as_node, inputs))
 
 
 @chapter.exercise(
@@ -193,8 +265,17 @@ def wraps_the_tuple(self: Op, *inputs: Operand) -> Node:
 def node_sub(trial: Trial) -> None:
     """Subtracting a node, a number or an array builds a graph with the right value."""
     x, y = Variable("x"), Variable("y")
-    for other in [y, 3, True, trial.rng.normal(size=3)]:
-        trial.compare_graphs(trial.call(x, other), x - other, {x: 7.0, y: 2.0})
+
+    def check(*others: Operand) -> None:
+        for other in others:
+            trial.compare_graphs(trial.call(x, other), x - other, {x: 7.0, y: 2.0})
+
+    check(y)
+    with trial.diagnosing(
+        "it works when `other` is a node, but not for every number or array. Hand `other` to the "
+        "op as it is: calling an op wraps it."
+    ):
+        check(3, True, trial.rng.normal(size=3), np.array([1, 200], np.uint8))
 
 
 @node_sub.mistake("the sides are swapped. In `__sub__`, `self` is on the left of the minus sign.")
@@ -210,6 +291,23 @@ def calls_itself(self: Node, other: Operand) -> Node:
 @node_sub.mistake("`other` may be a plain number. Calling the op wraps it; `Node(...)` does not.")
 def skips_wrapping(self: Node, other: Operand) -> Node:
     return Node(Subtract(), [self, other])
+
+
+@node_sub.mistake('this is the op for another operator. Look up the one for "-".')
+def adds(self: Node, other: Operand) -> Node:
+    return OPERATORS["+"](self, other)
+
+
+@node_sub.mistake("this is the op itself. Call it on the two sides to build a node.")
+def returns_the_op(self: Node, other: Operand) -> Any:
+    return OPERATORS["-"]
+
+
+@node_sub.mistake(
+    '`-other` wraps round for an array of unsigned integers, such as an image. Use the op for "-".'
+)
+def negates_first(self: Node, other: Operand) -> Node:
+    return self + -other
 
 
 @chapter.exercise(
@@ -246,6 +344,11 @@ def only_reciprocals(self: Node, other: Operand) -> Node:
     return Divide()(1, self)
 
 
+@node_rtruediv.mistake("`other` is a plain number. Calling the op wraps it; `Node(...)` does not.")
+def passes_a_bare_number(self: Node, other: Operand) -> Node:
+    return Node(Divide(), [other, self])
+
+
 @chapter.exercise(
     "statement",
     graph.statement,
@@ -263,11 +366,20 @@ def statement(trial: Trial) -> None:
     """Operators and named functions, with any number of inputs, are written as in Python."""
     x, y = Variable("x"), Variable("y")
     total = x + y
-    nodes = [total, total * total, ops.exp(x), ops.where(total, x, y), ops.sum(y, axis=1)]
+    nodes = [total, y - x, total * total, ops.exp(x), ops.where(total, x, y), ops.sum(y, axis=1)]
     first = int(trial.rng.integers(1, 5))
     names = {x: "x", y: "y"} | {node: f"v{n}" for n, node in enumerate(nodes, first)}
-    for node in nodes:
-        trial.compare(trial.call(node, names), graph.statement(node, names), "The line")
+
+    def check(nodes: list[Node]) -> None:
+        for node in nodes:
+            trial.compare(trial.call(node, names), graph.statement(node, names), "The line")
+
+    check(nodes[:3])
+    with trial.diagnosing(
+        "it works for operators such as `+`, but not for every op. An op may have any number of "
+        "inputs, and `spell` knows how each one is written."
+    ):
+        check(nodes[3:])
 
 
 @statement.mistake("an input's `.name` is its op's name, which many nodes share. Use `names`.")
@@ -285,6 +397,24 @@ def has_no_left_side(node: Node, names: Mapping[Node, str]) -> str:
     return node.op.spell(*[names[source] for source in node.inputs])
 
 
+@statement.mistake("the left side is the op's name. The node's own name is in `names`.")
+def names_the_op(node: Node, names: Mapping[Node, str]) -> str:
+    return f"{node.name} = {has_no_left_side(node, names)}"
+
+
+@statement.mistake("the line needs one space on each side of the `=`.")
+def has_no_spaces(node: Node, names: Mapping[Node, str]) -> str:
+    return f"{names[node]}={has_no_left_side(node, names)}"
+
+
+@statement.mistake("`spell` was given the input nodes themselves. It needs their names.")
+def spells_nodes(node: Node, names: Mapping[Node, str]) -> str:
+    return f"{names[node]} = {node.op.spell(*node.inputs)}"
+
+
+TERM_BY_TERM = "powers of x were built for the terms. Nest the terms instead: (2x + 3)x + 5."
+
+
 @chapter.exercise(
     "polynomial",
     polynomial,
@@ -300,14 +430,18 @@ def has_no_left_side(node: Node, names: Mapping[Node, str]) -> str:
 def horner(trial: Trial) -> None:
     """Polynomials up to degree 11 have the right values, with one multiplication a coefficient."""
     x = Variable("x")
-    for coefficients in [[2, 3], [2, 3, 5], [4, 0, 0, -1], trial.rng.normal(size=12).tolist()]:
+    cases = [[2, 3], [2, 3, 5], [4, 0, 0, -1], trial.rng.normal(size=12).tolist()]
+    for coefficients in cases:
         result, expected = trial.call(x, coefficients), polynomial(x, coefficients)
         for value in [10.0, trial.rng.normal(size=3)]:
             trial.compare_graphs(result, expected, {x: value})
-        powers = [node for node in toposort([result]) if node.op and node.op.symbol == "**"]
-        trial.require(not powers, "The value is right, but the graph uses `**`.", expected, result)
-        problem = "The value is right, but there are more multiplications than coefficients."
-        trial.require(count_ops(result, Multiply) <= len(coefficients), problem, expected, result)
+    with trial.diagnosing(TERM_BY_TERM):
+        for coefficients in cases:
+            result = trial.call(x, coefficients)
+            powers = [node for node in toposort([result]) if node.op and node.op.symbol == "**"]
+            trial.require(not powers, "The value is right, but the graph uses `**`.", actual=result)
+            problem = "The value is right, but there are more multiplications than coefficients."
+            trial.require(count_ops(result, Multiply) <= len(coefficients), problem, actual=result)
 
 
 @horner.mistake("the coefficients were read from the wrong end. The first has the highest power.")
@@ -326,9 +460,24 @@ def adds_first(x: Node, coefficients: Sequence[float]) -> Node:
     return total
 
 
-@horner.mistake("each term was built by itself. Nest them instead: (2x + 3)x + 5.")
+@horner.mistake(TERM_BY_TERM)
 def term_by_term(x: Node, coefficients: Sequence[float]) -> Node:
     total = graph.constant(0)
     for power, coefficient in enumerate(reversed(coefficients)):
         total = total + coefficient * x**power
     return total
+
+
+@horner.mistake("the first coefficient was used twice: as the start, and again in the loop.")
+def first_twice(x: Node, coefficients: Sequence[float]) -> Node:
+    total = graph.constant(coefficients[0])
+    for coefficient in coefficients:
+        total = total * x + coefficient
+    return total
+
+
+@horner.mistake(
+    "a coefficient of 0 was skipped, but the terms before it still need their factor of x."
+)
+def skips_zeros(x: Node, coefficients: Sequence[float]) -> Node:
+    return lowest_first(x, [coefficient for coefficient in coefficients[::-1] if coefficient])

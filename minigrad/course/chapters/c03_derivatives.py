@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
-from minigrad.course.checks.gradient_rules import check_rule, differentiate
+from minigrad.course.checks.cases import compare_cases
+from minigrad.course.checks.gradient_rules import (
+    FORGOT_GRAD,
+    check_rule,
+    check_rule_in_float32,
+    differentiate,
+)
+from minigrad.course.checks.numerics import refusing_overflow
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Constant, Node, Op, Variable
@@ -26,9 +33,7 @@ from minigrad.ops.arithmetic import Add, Divide, Multiply""",
 )
 
 Curve = Callable[[Any], Any]
-Shares = tuple[Any, ...]
-
-FORGOT_GRAD = "that is only the local slope. The chain rule multiplies it by `grad`."
+Gradients = tuple[Any, ...]
 
 
 def central_difference(f: Curve, x: float, h: float) -> float:
@@ -59,9 +64,9 @@ def chain_gradient(output: Node) -> Node:
     """
     node, grad = output, mg.constant(1)
     while node.op is not None:
-        shares = node.op.backward(grad, *node.inputs)
+        grads = node.op.backward(grad, *node.inputs)
         position = [isinstance(source, Constant) for source in node.inputs].index(False)
-        node, grad = node.inputs[position], shares[position]
+        node, grad = node.inputs[position], grads[position]
     return grad
 
 
@@ -80,12 +85,12 @@ def slope(trial: Trial) -> None:
     """The estimate is right for several functions, at large steps and small ones."""
 
     def cube(x: float) -> float:
+        """f(x) = x ** 3"""
         return x**3
 
     cases: list[tuple[Curve, float, float]] = [(cube, 2.0, 0.25), (np.exp, 0.0, 0.1)]
     cases += [(np.sin, float(trial.rng.normal()), h) for h in (1.0, 1e-2, 1e-5)]
-    for case in cases:
-        trial.compare(trial.call(*case), central_difference(*case))
+    compare_cases(trial, cases)
 
 
 @slope.mistake("that looks to the right only. Use a point on each side of `x`.")
@@ -93,14 +98,32 @@ def one_sided(f: Curve, x: float, h: float) -> float:
     return (f(x + h) - f(x)) / h
 
 
-@slope.mistake("the two points are `2 * h` apart, but the rise was divided by `h`.")
+@slope.mistake("the estimate is twice too large. How far apart are the two points?")
 def half_the_run(f: Curve, x: float, h: float) -> float:
     return (f(x + h) - f(x - h)) / h
 
 
-@slope.mistake("`/ 2 * h` divides by 2 and then multiplies by `h`. Put `2 * h` in brackets.")
+@slope.mistake(
+    "the rise was multiplied by `h`. `/ 2 * h` divides by 2 and then multiplies, so the divisor "
+    "needs brackets."
+)
 def no_brackets(f: Curve, x: float, h: float) -> float:
     return (f(x + h) - f(x - h)) / 2 * h
+
+
+@slope.mistake("the points are only `h / 2` to either side of `x`. Each should be `h` away.")
+def half_steps(f: Curve, x: float, h: float) -> float:
+    return (f(x + h / 2) - f(x - h / 2)) / h
+
+
+@slope.mistake("the two points are `x` and `x + h`. Use a point on each side of `x`.")
+def one_sided_halved(f: Curve, x: float, h: float) -> float:
+    return (f(x + h) - f(x)) / (2 * h)
+
+
+@slope.mistake("this is the rise alone. A slope is the rise divided by the run.")
+def rise_alone(f: Curve, x: float, h: float) -> float:
+    return f(x + h) - f(x - h)
 
 
 @chapter.exercise(
@@ -118,17 +141,26 @@ def no_brackets(f: Curve, x: float, h: float) -> float:
 def slopes(trial: Trial) -> None:
     """Each coordinate is nudged by itself, at points of floats and of integers."""
 
-    def product(point: Array) -> Any:
-        return np.prod(point) / 2
+    def product(p: Array) -> Any:
+        """f(p) = p[0] * p[1]"""
+        return p[0] * p[1]
 
-    def wavy(point: Array) -> Any:
-        return np.sin(point).sum() * point[0]
+    def quarter(p: Array) -> Any:
+        """f(p) = p[0] * p[1] / 4"""
+        return product(p) / 4
+
+    def wavy(p: Array) -> Any:
+        """f(p) = p[0] * sum(sin(p))"""
+        return p[0] * np.sin(p).sum()
 
     cases: list[tuple[Curve, Array, float]] = [(product, np.array([3.0, 5.0]), 0.25)]
-    cases.append((product, np.array([1, 3]), 0.25))
-    cases += [(wavy, trial.rng.normal(size=size), h) for size, h in [(1, 0.5), (5, 1e-5)]]
-    for case in cases:
-        trial.compare(trial.call(*case), numerical_gradient(*case))
+    cases += [(wavy, trial.rng.normal(size=n), h) for n, h in [(1, 0.5), (3, 0.1), (5, 1e-5)]]
+    compare_cases(trial, cases)
+    with trial.diagnosing(
+        "it works for a point of floats, but not for one of integers. An array made from such a "
+        "point holds integers too, and drops the fraction of whatever you store in it."
+    ):
+        compare_cases(trial, [(quarter, np.array([1, 3]), 0.25)])
 
 
 @slopes.mistake("every coordinate was nudged at once. Move one at a time.")
@@ -159,10 +191,41 @@ def integer_nudge(f: Curve, point: Array, h: float) -> Array:
     return np.array(rises) / (2 * h)
 
 
+@slopes.mistake(
+    "each slope looks to one side only. A central difference uses a point on each side."
+)
+def looks_right(f: Curve, point: Array, h: float) -> Array:
+    return np.array([(f(point + n) - f(point)) / h for n in h * np.eye(len(point))])
+
+
+@slopes.mistake("every slope is twice too large. How far apart are the two points?")
+def divides_by_h(f: Curve, point: Array, h: float) -> Array:
+    return np.array([(f(point + n) - f(point - n)) / h for n in h * np.eye(len(point))])
+
+
+@slopes.mistake(
+    "every slope is 0. Does `f` see the same point twice? `a = b` doesn't copy an array, so both "
+    "names change together."
+)
+def shares_one_array(f: Curve, point: Array, h: float) -> Array:
+    return np.zeros(len(point))
+
+
+@slopes.mistake(
+    "the two points are only `h` apart: one of them is `point` itself. After adding `h`, taking "
+    "`h` away only gets you back to the start."
+)
+def steps_back_once(f: Curve, point: Array, h: float) -> Array:
+    return looks_right(f, point, h) / 2
+
+
 def check_binary_rule(trial: Trial, op: Op) -> None:
-    check_rule(trial, op, a=3, b=7)
-    check_rule(trial, op, a=0, b=-2)
+    check_rule(trial, op, a=3, b=2)
     check_rule(trial, op, a=trial.rng.normal(size=3), b=trial.rng.uniform(0.5, 2, 3))
+    with trial.diagnosing(
+        "it works until `a` is 0 and `b` is negative. Does your rule divide by `a`, or lose a sign?"
+    ):
+        check_rule(trial, op, a=0, b=-2)
 
 
 @chapter.exercise(
@@ -183,18 +246,35 @@ def addition(trial: Trial) -> None:
 
 
 @addition.mistake(FORGOT_GRAD)
-def ones(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def ones(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return mg.constant(1), mg.constant(1)
 
 
 @addition.mistake("those are the local slopes as plain numbers. Each must multiply `grad`.")
-def plain_ones(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def plain_ones(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return 1, 1
 
 
 @addition.mistake("the gradient is not divided between the inputs. Each has its full effect.")
-def halves(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def halves(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return grad / 2, grad / 2
+
+
+@addition.mistake(
+    "the gradients were multiplied by the inputs. The slope of `a + b` doesn't depend on them."
+)
+def scales_by_inputs(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return grad * a, grad * b
+
+
+@addition.mistake("that is the rule for a product. How far does `a + b` move when `a` does?")
+def like_a_product(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return grad * b, grad * a
+
+
+@addition.mistake("this is one node. The rule returns a gradient for each of the two inputs.")
+def one_gradient(self: Op, grad: Node, a: Node, b: Node) -> Node:
+    return grad
 
 
 @chapter.exercise(
@@ -215,13 +295,28 @@ def multiplication(trial: Trial) -> None:
 
 
 @multiplication.mistake("the two are swapped. The slope for each input is the other input.")
-def swapped(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def swapped(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return grad * a, grad * b
 
 
 @multiplication.mistake(FORGOT_GRAD)
-def factors(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def factors(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return b, a
+
+
+@multiplication.mistake(
+    "that is the rule for a sum. How far `a * b` moves with `a` depends on `b`."
+)
+def like_a_sum(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return grad, grad
+
+
+@multiplication.mistake(
+    "this is one node. Return the two gradients separately, one for each input, and don't add them "
+    "up."
+)
+def adds_both(self: Op, grad: Node, a: Node, b: Node) -> Node:
+    return grad * b + grad * a
 
 
 @chapter.exercise(
@@ -243,18 +338,54 @@ def division(trial: Trial) -> None:
 
 
 @division.mistake("a minus sign is missing. A larger divisor gives a smaller quotient.")
-def no_minus(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def no_minus(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return grad / b, grad * a / (b * b)
 
 
 @division.mistake("the slope of 1 / b is -1 / b², so `b` must divide twice.")
-def no_square(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def no_square(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return grad / b, -grad * a / b
 
 
 @division.mistake(FORGOT_GRAD)
-def quotients(self: Op, grad: Node, a: Node, b: Node) -> Shares:
+def quotients(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
     return 1 / b, -a / (b * b)
+
+
+@division.mistake("the two gradients are in the wrong order. That of `a` comes first.")
+def swaps_gradients(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return -grad * a / (b * b), grad / b
+
+
+@division.mistake("the slope for `b` has lost its factor `a`: that is the slope of 1 / b.")
+def no_numerator(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return grad / b, -grad / (b * b)
+
+
+@division.mistake(
+    "the slope for `a` is that of a product. Dividing by `b` is multiplying by 1 / b."
+)
+def multiplies_by_b(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return grad * b, -grad * a / (b * b)
+
+
+@division.mistake(
+    "the gradient of `b` isn't divided by `b` at all. Note that `/ b * b` divides, and then "
+    "multiplies again."
+)
+def cancels_b(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return grad / b, -grad * a
+
+
+@division.mistake("the gradient of `b` is only its local slope. It needs `grad` too.")
+def half_chained(self: Op, grad: Node, a: Node, b: Node) -> Gradients:
+    return grad / b, -a / (b * b)
+
+
+OVERFLOWS = (
+    "it works near 0, but not far from it, where an exponential overflows. Training does go there. "
+    "Write the slope with `tanh`, which stays between -1 and 1."
+)
 
 
 @chapter.exercise(
@@ -270,24 +401,47 @@ def quotients(self: Op, grad: Node, a: Node, b: Node) -> Shares:
     use=lambda: differentiate(mg.tanh),
 )
 def squashing(trial: Trial) -> None:
-    """The gradient agrees with finite differences, near 0 and far from it."""
-    for x in [0.5, [-20, 0, 20], trial.rng.normal(size=4)]:
+    """The gradient agrees with finite differences, and nothing overflows far from 0."""
+    for x in [0.5, [-2, 0, 2], trial.rng.normal(size=4)]:
         check_rule(trial, Tanh(), x=x)
+    with trial.diagnosing(OVERFLOWS), refusing_overflow(trial):
+        check_rule_in_float32(trial, Tanh(), [-1000, -50, 50, 1000])
 
 
 @squashing.mistake("`x` is the op's input, but the formula squares its result, `tanh(x)`.")
-def squares_input(self: Op, grad: Node, x: Node) -> Shares:
+def squares_input(self: Op, grad: Node, x: Node) -> Gradients:
     return (grad * (1 - x**2),)
 
 
 @squashing.mistake("`x` is a node, with no value yet. Use `tanh`, which builds a node.")
-def uses_numpy(self: Op, grad: Node, x: Node) -> Shares:
+def uses_numpy(self: Op, grad: Node, x: Node) -> Gradients:
     return (grad * (1 - np.tanh(x) ** 2),)
 
 
 @squashing.mistake(FORGOT_GRAD)
-def only_slope(self: Op, grad: Node, x: Node) -> Shares:
+def only_slope(self: Op, grad: Node, x: Node) -> Gradients:
     return (1 - mg.tanh(x) ** 2,)
+
+
+@squashing.mistake(OVERFLOWS)
+def by_exponentials(self: Op, grad: Node, x: Node) -> Gradients:
+    e = mg.exp(2 * x)
+    return (grad * 4 * e / (e + 1) ** 2,)
+
+
+@squashing.mistake("the slope has `tanh(x)` where it needs the square of that.")
+def never_squares(self: Op, grad: Node, x: Node) -> Gradients:
+    return (grad * (1 - mg.tanh(x)),)
+
+
+@squashing.mistake("that is the form of the sigmoid's slope. The slope of tanh is 1 at 0.")
+def like_a_sigmoid(self: Op, grad: Node, x: Node) -> Gradients:
+    return (grad * mg.tanh(x) * (1 - mg.tanh(x)),)
+
+
+@squashing.mistake("the slope was taken at `grad`. It depends on the op's input, `x`.")
+def tanh_of_grad(self: Op, grad: Node, x: Node) -> Gradients:
+    return (grad * (1 - mg.tanh(grad) ** 2),)
 
 
 @chapter.exercise(
@@ -306,28 +460,56 @@ def only_slope(self: Op, grad: Node, x: Node) -> Shares:
 def powers(trial: Trial) -> None:
     """Whole, negative and fractional powers are right, and the powers 0 to 3 are right at 0."""
     check_rule(trial, FixedPower(3), x=2)
-    for exponent in (3, 2, 1, 0):
-        check_rule(trial, FixedPower(exponent), x=[0, -1.5])
-    for fraction in (-1, 0.5, float(trial.rng.uniform(-2, 3))):
-        check_rule(trial, FixedPower(fraction), x=trial.rng.uniform(0.5, 2, 3))
+    check_rule(trial, FixedPower(2), x=trial.rng.uniform(0.5, 2, 3))
+    with trial.diagnosing(
+        "it works for the exponents 2 and 3, but the same rule holds for negative and fractional "
+        "ones."
+    ):
+        for exponent in (-1, 0.5, float(trial.rng.uniform(-2, 3))):
+            check_rule(trial, FixedPower(exponent), x=trial.rng.uniform(0.5, 2, 3))
+    with trial.diagnosing(
+        "it works for positive `x`, but not at 0 or below. Does your rule divide by `x`, or take "
+        "its logarithm?"
+    ):
+        for exponent in (3, 2):
+            check_rule(trial, FixedPower(exponent), x=[0, -1.5])
+    with trial.diagnosing(
+        "it works for other exponents, but not for 1. What is the slope of `x ** 1`, at 0 too?"
+    ):
+        check_rule(trial, FixedPower(1), x=[0, -1.5])
+    with trial.diagnosing(
+        "it works for every exponent but 0. `x ** 0` is constant, even at x = 0, where the usual "
+        "rule gives 0 times infinity."
+    ):
+        check_rule(trial, FixedPower(0), x=[0, -1.5])
 
 
 @powers.mistake(
     "for the exponent 0 at x = 0, the usual rule is 0 times infinity, which is NaN. "
     "Treat that exponent separately."
 )
-def usual_rule(self: FixedPower, grad: Node, x: Node) -> Shares:
+def usual_rule(self: FixedPower, grad: Node, x: Node) -> Gradients:
     return (grad * self.exponent * x ** (self.exponent - 1),)
 
 
 @powers.mistake("dividing by `x` gives 0 / 0 at x = 0. Lower the exponent instead.")
-def divides_by_x(self: FixedPower, grad: Node, x: Node) -> Shares:
-    return (grad * self.exponent * x**self.exponent / x,)
+def divides_by_x(self: FixedPower, grad: Node, x: Node) -> Gradients:
+    return (grad * self.exponent * x**self.exponent / x if self.exponent else None,)
 
 
 @powers.mistake("the exponent comes down as a factor, and the power must also fall by one.")
-def keeps_power(self: FixedPower, grad: Node, x: Node) -> Shares:
+def keeps_power(self: FixedPower, grad: Node, x: Node) -> Gradients:
     return (grad * self.exponent * x**self.exponent,)
+
+
+@powers.mistake("the power falls by one, but the exponent must also come down as a factor.")
+def no_factor(self: FixedPower, grad: Node, x: Node) -> Gradients:
+    return (grad * x ** (self.exponent - 1) if self.exponent else None,)
+
+
+@powers.mistake(FORGOT_GRAD)
+def local_slope(self: FixedPower, grad: Node, x: Node) -> Gradients:
+    return (self.exponent * x ** (self.exponent - 1) if self.exponent else None,)
 
 
 @chapter.exercise(
@@ -350,20 +532,45 @@ def chain(trial: Trial) -> None:
     long: Node = x
     for choice in trial.rng.integers(len(steps), size=8):
         long = steps[choice](long)
-    for output in [x * 3, (x * 3) ** 3, 5 / x, x, mg.tanh(1 - 2 * x) ** 2, long]:
-        trial.compare_graphs(trial.call(output), mg.gradients(output, x), {x: 0.5})
+
+    def check(*outputs: Node) -> None:
+        for output in outputs:
+            trial.compare_graphs(trial.call(output), mg.gradients(output, x), {x: 0.5})
+
+    check(x * 3, (x * 3) ** 3, mg.sin(x**2 / 4) * 5)
+    with trial.diagnosing(
+        "it works while the chain runs through each op's first input, but not when a constant "
+        "comes first. Follow the input that isn't a constant, and take the gradient in the same "
+        "position."
+    ):
+        check(5 / x, mg.tanh(1 - 2 * x) ** 2, long)
+    with trial.diagnosing(
+        "it works for longer chains, but not when `output` is the variable itself. Its derivative "
+        "must be a node too."
+    ):
+        check(x)
+
+
+def step_back(node: Node, grad: Node) -> tuple[Node, Node]:
+    """Return the next node of a chain, and its gradient."""
+    pairs = zip(node.inputs, node.op.backward(grad, *node.inputs), strict=True)
+    return next(pair for pair in pairs if not isinstance(pair[0], Constant))
 
 
 @chain.mistake("the walk stopped after one op. Go on until you reach a node that has none.")
 def one_step(output: Node) -> Node:
-    return output.op.backward(mg.constant(1), *output.inputs)[0]
+    return step_back(output, mg.constant(1))[1] if output.inputs else mg.constant(1)
 
 
-@chain.mistake("each rule was given 1 as its `grad`. Give it what the rule before it returned.")
+@chain.mistake(
+    "only the last rule's slope is left. Give each rule, as its `grad`, what the rule before it "
+    "returned."
+)
 def starts_afresh(output: Node) -> Node:
-    while output.inputs[0].op is not None:
-        output = output.inputs[0]
-    return one_step(output)
+    grad = mg.constant(1)
+    while output.op is not None:
+        output, grad = step_back(output, mg.constant(1))
+    return grad
 
 
 @chain.mistake("the chain doesn't always run through the first input. In `5 / x` it is the second.")
@@ -371,4 +578,26 @@ def always_first(output: Node) -> Node:
     grad = mg.constant(1)
     while output.op is not None:
         output, grad = output.inputs[0], output.op.backward(grad, *output.inputs)[0]
+    return grad
+
+
+@chain.mistake(
+    "the gradient so far counted twice. A rule has already multiplied by the `grad` that you gave "
+    "it."
+)
+def multiplies_twice(output: Node) -> Node:
+    grad = mg.constant(1)
+    while output.op is not None:
+        output, following = step_back(output, grad)
+        grad = grad * following
+    return grad
+
+
+@chain.mistake(
+    "the walk began with `output` as its gradient. What is the derivative of `output` by itself?"
+)
+def starts_at_output(output: Node) -> Node:
+    grad = output
+    while output.op is not None:
+        output, grad = step_back(output, grad)
     return grad

@@ -11,7 +11,13 @@ import minigrad as mg
 from minigrad import autodiff
 from minigrad.autodiff import backpropagate, contributions, depending_on
 from minigrad.course.checks.gradient_rules import differentiate
-from minigrad.course.checks.random_graphs import random_graph, shuffled_order
+from minigrad.course.checks.random_graphs import (
+    TOO_DEEP,
+    compare_selection,
+    long_chain,
+    random_graph,
+    shuffled_order,
+)
 from minigrad.course.checks.trial import Failure, Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Node, Op, Variable, toposort
@@ -129,7 +135,7 @@ def compare_gradients(trial: Trial, found: Any, expected: Grads, nodes: Iterable
     ],
 )
 def paths(trial: Trial) -> None:
-    """There is one share for each path, with the right value, and none for other leaves."""
+    """There is one contribution for each path, with the right value, and none for other leaves."""
     outputs = [3 * x, x * x, shared_node(), x, mg.sin(y), x * y + y]
     outputs += [random_graph(trial.rng, [x, y], 5)[-1] for _ in range(3)]
     for output in outputs:
@@ -139,10 +145,10 @@ def paths(trial: Trial) -> None:
         )
         trial.given |= {f"value of {node.name}": value for node, value in FEEDS.items()}
         found, expected = (
-            sorted(float(trial.value(share, FEEDS, "Each share")) for share in each)
+            sorted(float(trial.value(share, FEEDS, "Each item")) for share in each)
             for each in (shares, path_shares(output, x, seed))
         )
-        trial.compare(found, expected, "The list of the shares' values")
+        trial.compare(found, expected, "The sorted list of their values")
 
 
 @paths.mistake("paths that end at another leaf were counted. Only `leaf` itself ends a path.")
@@ -151,7 +157,7 @@ def any_leaf(node: Node, leaf: Node, grad: Node) -> list[Node]:
     return shares if node.inputs else [grad]
 
 
-@paths.mistake("each input's shares went in as one item. Join lists with `+=`, not `append`.")
+@paths.mistake("each input's list went in as one item. Join lists with `+=`, not `append`.")
 def nests_lists(node: Node, leaf: Node, grad: Node) -> list[Any]:
     shares = [nests_lists(source, leaf, part) for source, part in contributions(node, grad)]
     return [grad] if node is leaf else shares
@@ -169,6 +175,37 @@ def merges_uses(node: Node, leaf: Node, grad: Node) -> list[Node]:
     return [grad] if node is leaf else [s for n, part in parts for s in merges_uses(n, leaf, part)]
 
 
+@paths.mistake("only one input of each node was followed. Is the `return` inside the loop?")
+def first_input_only(node: Node, leaf: Node, grad: Node) -> list[Node]:
+    pairs = contributions(node, grad)[:1]
+    return [grad] if node is leaf else [s for n, g in pairs for s in first_input_only(n, leaf, g)]
+
+
+@paths.mistake(
+    "the list is always empty. Does the recursion return `grad` at `leaf`, and is what it returns "
+    "kept?"
+)
+def loses_the_paths(node: Node, leaf: Node, grad: Node) -> list[Node]:
+    return []
+
+
+@paths.mistake(
+    "a bare node was used where a list is needed. Does your function return a list in every case, "
+    "at `leaf` too?"
+)
+def ends_in_a_node(node: Node, leaf: Node, grad: Node) -> Any:
+    found: list[Node] = []
+    for source, part in contributions(node, grad):
+        found += ends_in_a_node(source, leaf, part)
+    return grad if node is leaf else found
+
+
+NEEDLESS_NODE = (
+    "the value is right, but the sum has a needless node. Starting from 0, as Python's `sum` does, "
+    "adds a constant. What else could it start from?"
+)
+
+
 @chapter.exercise(
     "add_up",
     autodiff.add_up,
@@ -183,17 +220,30 @@ def merges_uses(node: Node, leaf: Node, grad: Node) -> list[Node]:
 )
 def total(trial: Trial) -> None:
     """The sum is right for one part or thousands, and builds no needless node."""
-    many: list[Node] = [[x, y][choice] for choice in trial.rng.integers(2, size=1500)]
-    cases: list[list[Node]] = [[x, y], [x], [x, y, seed], [x, x, y], many]
-    for parts in cases:
+
+    def check(parts: list[Node]) -> None:
         result = trial.call(parts)
+        trial.given |= {f"value of {node.name}": FEEDS[node] for node in parts}
         trial.compare(trial.value(result, FEEDS), sum(FEEDS[part] for part in parts))
         built = len(toposort([result])) - len(set(parts))
         problem = f"Your sum has {built} new nodes, where {len(parts) - 1} would do."
-        trial.require(built < len(parts), problem, actual=result)
+        with trial.diagnosing(NEEDLESS_NODE):
+            trial.require(built < len(parts), problem, actual=result)
+
+    check([x, y])
+    with trial.diagnosing("it works for two parts, but there may be one, or more than two."):
+        check([x])
+        check([x, y, seed])
+    with trial.diagnosing("it works until a node is in the list twice. Each appearance counts."):
+        check([x, x, y])
+    with trial.diagnosing(
+        "it works for a few parts, but not for 1,500. Python stops a recursion after about 1,000 "
+        "calls, so use a loop."
+    ):
+        check([[x, y][choice] for choice in trial.rng.integers(2, size=1500)])
 
 
-@total.mistake("starting from 0, as Python's `sum` does, adds a constant. Start from `parts[0]`.")
+@total.mistake(NEEDLESS_NODE)
 def from_zero(parts: list[Node]) -> Any:
     return sum(parts)
 
@@ -201,6 +251,17 @@ def from_zero(parts: list[Node]) -> Any:
 @total.mistake("the first part was counted twice: as the start, and again in the loop.")
 def first_twice(parts: list[Node]) -> Node:
     return sum(parts, parts[0])
+
+
+@total.mistake("the last part was left out. Look at where your loop ends.")
+def skips_the_last(parts: list[Node]) -> Any:
+    return sum(parts[1:-1], parts[0])
+
+
+@total.mistake("the caller's list lost an item. Read from `parts` without removing anything.")
+def pops_parts(parts: list[Node]) -> Any:
+    first = parts.pop(0)
+    return sum(parts, first)
 
 
 @chapter.exercise(
@@ -220,20 +281,39 @@ def first_twice(parts: list[Node]) -> Node:
 )
 def sweep(trial: Trial) -> None:
     """Shared nodes, stopped gradients and pruned orders are right, and each rule is used once."""
-    outputs = [x - y, x * x, shared_node(), x, mg.stop_gradient(mg.sin(y)) * x]
-    orders = [toposort([output]) for output in outputs]
-    for _ in range(4):
-        order = toposort(random_graph(trial.rng, [x, y], 7)[-1:])
-        orders.append(shuffled_order(trial.rng, order))
-    orders.append([x, Rationed(forbidden=True)(y, y) * x])
-    for order in orders:
+
+    def check(order: list[Node]) -> None:
         compare_gradients(trial, trial.call(order, seed), backpropagate(order, seed), order)
-    found = trial.call(toposort([doubled(x, 40)]), seed)
-    compare_gradients(trial, found, {x: seed * 2.0**40}, [x])
-    deep: Node = x
-    for _ in range(3000):
-        deep = -deep
-    compare_gradients(trial, trial.call(toposort([deep]), seed), {x: seed}, [x])
+
+    for output in [x - y, mg.sin(3 * x), x]:
+        check(toposort([output]))
+    with trial.diagnosing(
+        "it works while each node is used once, but not when one is used several times. Its "
+        "gradient is the sum of all its contributions, and must be complete before it is passed "
+        "on."
+    ):
+        check(toposort([x * x]))
+        check(toposort([shared_node()]))
+    for _ in range(4):
+        check(shuffled_order(trial.rng, toposort(random_graph(trial.rng, [x, y], 7)[-1:])))
+    with trial.diagnosing(
+        "it works until a node receives no contribution, as behind `stop_gradient`. Skip such a "
+        "node, and leave it out of the dict."
+    ):
+        check(toposort([mg.stop_gradient(mg.sin(y)) * x]))
+    with trial.diagnosing(
+        "it works on a whole graph, but not when nodes are left out of `order`. Such a node may "
+        "receive a contribution, but its rule must not be applied."
+    ):
+        check([x, Rationed(forbidden=True)(y, y) * x])
+    with trial.diagnosing(
+        "the gradients are right, but a node's rule is applied more than once. Wait until a node "
+        "has all its contributions, and pass on their sum once."
+    ):
+        found = trial.call(toposort([doubled(x, 10)]), seed)
+        compare_gradients(trial, found, {x: seed * 2.0**10}, [x])
+    with trial.diagnosing(TOO_DEEP):
+        compare_gradients(trial, trial.call(toposort([long_chain(x)]), seed), {x: seed}, [x])
 
 
 def swept(nodes: Iterable[Node], grads: Grads, join: Callable[..., Node] = Node.__add__) -> Grads:
@@ -249,7 +329,10 @@ def overwrites(order: list[Node], seed: Node) -> Grads:
     return swept(reversed(order), {order[-1]: seed}, lambda earlier, later: later)
 
 
-@sweep.mistake("gradients flow from the output to the leaves. Go through `order` backwards.")
+@sweep.mistake(
+    "the gradient got no further than the last node's own inputs. It flows from the output to the "
+    "leaves: which way through `order` is that?"
+)
 def goes_forwards(order: list[Node], seed: Node) -> Grads:
     return swept(order, {order[-1]: seed})
 
@@ -284,6 +367,37 @@ def expects_something(order: list[Node], seed: Node) -> Grads:
     return {node: grads[node] for node in reversed(order)}
 
 
+@sweep.mistake("a later contribution was ignored. A node's gradient is the sum of them all.")
+def keeps_the_first(order: list[Node], seed: Node) -> Grads:
+    return swept(reversed(order), {order[-1]: seed}, lambda earlier, later: earlier)
+
+
+@sweep.mistake("`seed` was given to the first node of `order`. The output is the last.")
+def seeds_the_first(order: list[Node], seed: Node) -> Grads:
+    return swept(reversed(order), {order[0]: seed})
+
+
+@sweep.mistake(
+    "the leaves have no gradients. They have no rule to apply, but they belong in the dict."
+)
+def omits_leaves(order: list[Node], seed: Node) -> Grads:
+    return {n: grad for n, grad in swept(order[::-1], {order[-1]: seed}).items() if n.inputs}
+
+
+@sweep.mistake("the dict holds lists of contributions. A gradient is one node: their sum.")
+def returns_lists(order: list[Node], seed: Node) -> Any:
+    return {node: [grad] for node, grad in swept(order[::-1], {order[-1]: seed}).items()}
+
+
+@sweep.mistake("every rule was given `seed`. Each needs the gradient of its own node.")
+def seeds_every_rule(order: list[Node], seed: Node) -> Grads:
+    grads = {order[-1]: seed}
+    for node in reversed(order):
+        for source, part in contributions(node, seed) if node in grads else []:
+            grads[source] = grads[source] + part if source in grads else part
+    return grads
+
+
 @chapter.exercise(
     "depending_on",
     autodiff.depending_on,
@@ -299,37 +413,63 @@ def expects_something(order: list[Node], seed: Node) -> Grads:
 )
 def pruning(trial: Trial) -> None:
     """Just the dependent nodes are kept, in order, for any sources and in a deep graph."""
+
+    def check(output: Node, sources: list[Node]) -> None:
+        order = shuffled_order(trial.rng, toposort([output]))
+        extra = "it is not a source in `order`, and none of its inputs depends on a source."
+        missing = "it is a source, or at least one of its inputs depends on a source."
+        compare_selection(trial, order, sources, extra=extra, missing=missing)
+
     inner = mg.exp(x)
     cases: list[tuple[Node, list[Node]]] = [(inner, [x]), (mg.sin(inner), [x]), (x * y, [y])]
-    cases += [(inner * mg.sin(y), [inner]), (inner, [y]), (x - y, [y, x]), (inner, [])]
+    cases += [(inner * inner, [x]), (x - y, [y, x]), (inner, [])]
+    for case in cases:
+        check(*case)
+    with trial.diagnosing(
+        "it works when the sources are leaves, but a source may be a computed node."
+    ):
+        check(inner * mg.sin(y), [inner])
+    with trial.diagnosing(
+        "it works until a source isn't in `order`. The result may hold only nodes of `order`."
+    ):
+        check(inner, [y])
     for _ in range(6):
         nodes = random_graph(trial.rng, [x, y], 10)
-        cases.append((nodes[-1], [nodes[n] for n in trial.rng.integers(len(nodes), size=2)]))
-    deep = inner
-    for _ in range(3000):
-        deep = -deep
-    cases.append((deep, [x]))
-    for output, sources in cases:
-        order = shuffled_order(trial.rng, toposort([output]))
-        trial.compare(trial.call(order, sources), depending_on(order, sources))
+        check(nodes[-1], [nodes[n] for n in trial.rng.integers(len(nodes), size=2)])
+    with trial.diagnosing(TOO_DEEP):
+        trial.compare(trial.call(order := toposort([long_chain(x)]), [x]), order)
 
 
-@pruning.mistake("a node also depends on a source through other nodes. Add each find to your set.")
+@pruning.mistake(
+    "only the direct users of a source were found. A node also depends on it through other nodes, "
+    "so go from the leaves onwards and remember each find."
+)
 def direct_users(order: list[Node], sources: list[Node]) -> list[Node]:
     return [node for node in order if not {node, *node.inputs}.isdisjoint(sources)]
 
 
 @pruning.mistake("the sources themselves belong in the result: theirs are the gradients we want.")
 def drops_sources(order: list[Node], sources: list[Node]) -> list[Node]:
-    return [node for node in order if not set(toposort([node])[:-1]).isdisjoint(sources)]
+    reached = set(sources)
+    for node in order:
+        reached.update([] if reached.isdisjoint(node.inputs) else [node])
+    return [node for node in order if node in reached and node not in sources]
 
 
 @pruning.mistake("one dependent input is enough. The others may be anything.")
 def wants_all_inputs(order: list[Node], sources: list[Node]) -> list[Node]:
-    kept: list[Node] = []
+    kept = set(sources)
     for node in order:
-        kept += [node] * (node in sources or set() < set(node.inputs) <= set(kept))
-    return kept
+        kept.update([node] if node.inputs and kept.issuperset(node.inputs) else [])
+    return [node for node in order if node in kept]
+
+
+@pruning.mistake(
+    "these are the nodes that the sources depend on. The question is the other way round."
+)
+def finds_ancestors(order: list[Node], sources: list[Node]) -> list[Node]:
+    earlier = set(toposort(sources))
+    return [node for node in order if node in earlier]
 
 
 @chapter.exercise(
@@ -348,13 +488,28 @@ def wants_all_inputs(order: list[Node], sources: list[Node]) -> list[Node]:
 )
 def reaching(trial: Trial) -> None:
     """The sources' gradients are right, and no rule is applied that they don't need."""
+
+    def check(output: Node, sources: list[Node]) -> None:
+        expected = autodiff.reached_gradients(output, sources, seed)
+        compare_gradients(trial, trial.call(output, sources, seed), expected, sources)
+
     inner = mg.exp(x)
-    cases: list[tuple[Node, list[Node]]] = [(x * y, [x, y]), (shared_node(), [x]), (inner, [y])]
-    cases += [(Rationed(forbidden=True)(y, y) * x, [x]), (inner * x, [inner, x, y]), (x, [x])]
-    cases += [(random_graph(trial.rng, [x, y], 8)[-1], [y]) for _ in range(3)]
-    for output, sources in cases:
-        found = trial.call(output, sources, seed)
-        compare_gradients(trial, found, autodiff.reached_gradients(output, sources, seed), sources)
+    cases: list[tuple[Node, list[Node]]] = [(x * y, [x, y]), (shared_node(), [x])]
+    cases += [(inner * x, [inner, x, y]), (x, [x])]
+    for case in cases:
+        check(*case)
+    with trial.diagnosing(
+        "it works until the output depends on no source. Nothing is left to sweep then, and the "
+        "dict is empty."
+    ):
+        check(inner, [y])
+    with trial.diagnosing(
+        "the gradients are right, but a rule was applied that no source needs. Prune the order "
+        "before the sweep."
+    ):
+        check(Rationed(forbidden=True)(y, y) * x, [x])
+    for _ in range(3):
+        check(random_graph(trial.rng, [x, y], 8)[-1], [y])
 
 
 @reaching.mistake("the whole graph was swept. Prune the order first, with `depending_on`.")
@@ -365,6 +520,17 @@ def unpruned(output: Node, sources: list[Node], seed: Node) -> Grads:
 @reaching.mistake("pruning left nothing, and `backpropagate` needs a last node. Return `{}` then.")
 def sweeps_nothing(output: Node, sources: list[Node], seed: Node) -> Grads:
     return backpropagate(depending_on(toposort([output]), sources), seed)
+
+
+@reaching.mistake("`toposort` takes a list of outputs, even when there is only one.")
+def sorts_a_node(output: Node, sources: list[Node], seed: Node) -> Grads:
+    return backpropagate(depending_on(toposort(output), sources), seed)  # type: ignore[arg-type]
+
+
+@reaching.mistake("the sweep began from 1. The output's gradient is `seed`.")
+def ignores_the_seed(output: Node, sources: list[Node], seed: Node) -> Grads:
+    order = depending_on(toposort([output]), sources)
+    return backpropagate(order, mg.constant(1)) if order else {}
 
 
 @chapter.exercise(
@@ -383,17 +549,31 @@ def listing(trial: Trial) -> None:
     """Gradients come in the order asked for, from one sweep, with zeros for unused sources."""
     row = Variable("row")
     feeds = {**FEEDS, row: [1.0, 2.0, 3.0]}
-    cases: list[tuple[Node, list[Node]]] = [(x * y, [x, y]), (x * y, [y, x, y]), (3 * x, [row, x])]
-    cases += [(mg.stop_gradient(x), [x]), (random_graph(trial.rng, [x, y], 8)[-1], [x, y])]
-    for output, sources in cases:
+
+    def check(output: Node, sources: list[Node]) -> None:
         grads, expected = trial.call(output, sources, seed), mg.gradients(output, sources, seed)
-        fits = isinstance(grads, list) and len(grads) == len(sources)
-        trial.require(
-            fits, "The result should be a list with a node for each source.", actual=grads
-        )
+        problem = "The result should be a list with a node for each source."
+        trial.require(isinstance(grads, list) and len(grads) == len(sources), problem, actual=grads)
         for source, grad, right in zip(sources, grads, expected, strict=True):
             trial.compare_graphs(grad, right, feeds, f"The gradient of `{source.name}`")
-    trial.call(Rationed()(x, y), [x, y], seed)
+
+    check(x * y, [x, y])
+    with trial.diagnosing(
+        "it works for `[x, y]`, but the list must follow `sources`, in whatever order and however "
+        "often they come."
+    ):
+        check(x * y, [y, x, y])
+    with trial.diagnosing(
+        "it works until no gradient reaches a source. That source still gets a node: zeros in its "
+        "own shape."
+    ):
+        check(3 * x, [row, x])
+        check(mg.stop_gradient(x), [x])
+    check(random_graph(trial.rng, [x, y], 8)[-1], [x, y])
+    with trial.diagnosing(
+        "the gradients are right, but the graph was swept more than once. One sweep finds them all."
+    ):
+        trial.call(Rationed()(x, y), [x, y], seed)
 
 
 @listing.mistake("a source that no gradient reaches was dropped. It gets zeros.")
@@ -402,7 +582,10 @@ def drops_unused(output: Node, sources: list[Node], seed: Node) -> list[Node]:
     return [found[node] for node in sources if node in found]
 
 
-@listing.mistake("a single 0 has the wrong shape for a source that is an array. Use `zeros_like`.")
+@listing.mistake(
+    "the zeros have the wrong shape for a source that is an array. They must be shaped like that "
+    "source."
+)
 def single_zero(output: Node, sources: list[Node], seed: Node) -> list[Node]:
     found = autodiff.reached_gradients(output, sources, seed)
     return [found.get(node, mg.constant(0)) for node in sources]
@@ -411,6 +594,11 @@ def single_zero(output: Node, sources: list[Node], seed: Node) -> list[Node]:
 @listing.mistake("there was a sweep for each source. One sweep finds all the gradients.")
 def sweeps_for_each(output: Node, sources: list[Node], seed: Node) -> list[Node]:
     return [autodiff.reached_gradients(output, [n], seed).get(n, mg.zeros_like(n)) for n in sources]
+
+
+@listing.mistake("this is a dict. Pick the sources' gradients out of it, in order.")
+def returns_the_dict(output: Node, sources: list[Node], seed: Node) -> Grads:
+    return autodiff.reached_gradients(output, sources, seed)
 
 
 @chapter.exercise(
@@ -426,21 +614,34 @@ def sweeps_for_each(output: Node, sources: list[Node], seed: Node) -> list[Node]
 )
 def higher(trial: Trial) -> None:
     """Orders 0 to 4 are right, also once the derivatives have become zero."""
-    cases = [(x**5, 2), (x**5, 0), (3 * x, 2), (x**2, 4), (mg.sin(x * y), 3)]
+    cases = [(x**5, 2), (x**5, 1), (x**5, 0), (3 * x, 2), (x**2, 4), (mg.sin(x * y), 3)]
     cases.append((random_graph(trial.rng, [x, y], 4)[-1], 2))
     for output, n in cases:
         trial.compare_graphs(trial.call(output, x, n), nth_derivative(output, x, n), FEEDS)
 
 
-@higher.mistake("each round differentiated `output` itself. Differentiate the latest derivative.")
+@higher.mistake(
+    "this is the first derivative, whatever `n` is. Each round must differentiate the latest "
+    "result."
+)
 def stays_first(output: Node, x: Node, n: int) -> Node:
-    return mg.gradients(output, x)
+    return mg.gradients(output, x) if n else output
 
 
 @higher.mistake("with `n` = 0 there is nothing to differentiate. Return `output` as it is.")
 def at_least_once(output: Node, x: Node, n: int) -> Node:
     first = mg.gradients(output, x)
     return first if n <= 1 else at_least_once(first, x, n - 1)
+
+
+@higher.mistake("the result was differentiated one time too few.")
+def once_too_few(output: Node, x: Node, n: int) -> Node:
+    return at_least_once(output, x, n - 1) if n > 1 else output
+
+
+@higher.mistake("the result was differentiated one time too many.")
+def once_too_many(output: Node, x: Node, n: int) -> Node:
+    return at_least_once(output, x, n + 1)
 
 
 @chapter.exercise(
@@ -477,13 +678,47 @@ def ascends(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[
 
 
 @descent.mistake(
-    "`mg.gradients` gives a graph, not a number. Run it with an `Executor` at each step, feeding "
-    "`x` its latest value."
+    "the list holds nodes. `mg.gradients` gives a graph, not a number: run it with an `Executor` "
+    "at each step."
 )
 def never_runs(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[Node]:
     return [start - step * rate * mg.gradients(loss, x) for step in range(steps + 1)]
 
 
+def walk(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[float]:
+    return ascends(loss, x, start, -rate, steps)
+
+
 @descent.mistake("the slope at the start was used throughout. Feed the latest value each time.")
 def stale_slope(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[float]:
     return list(start - rate * slope_at(loss, x, start) * np.arange(steps + 1))
+
+
+@descent.mistake("the list should begin with `start`, before any step is taken.")
+def omits_the_start(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[float]:
+    return walk(loss, x, start, rate, steps)[1:]
+
+
+@descent.mistake(
+    "the last value is missing. With `start`, the list has one value more than there are steps."
+)
+def omits_the_end(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[float]:
+    return walk(loss, x, start, rate, steps)[:-1]
+
+
+@descent.mistake("this is only the last value. Return the list of them all.")
+def returns_the_end(loss: Node, x: Node, start: float, rate: float, steps: int) -> float:
+    return walk(loss, x, start, rate, steps)[-1]
+
+
+@descent.mistake("each step was the whole slope. Scale it by the learning rate.")
+def ignores_the_rate(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[float]:
+    return walk(loss, x, start, 1, steps)
+
+
+@descent.mistake("each step used the value of the loss. It needs the gradient.")
+def follows_the_loss(loss: Node, x: Node, start: float, rate: float, steps: int) -> list[float]:
+    path = [start]
+    for _ in range(steps):
+        path.append(path[-1] - rate * mg.Executor(loss).run({x: path[-1]}))
+    return path

@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 import minigrad as mg
-from minigrad.course.checks.gradient_rules import check_rule, differentiate, slopes
+from minigrad.course.checks.cases import compare_cases
+from minigrad.course.checks.gradient_rules import (
+    FORGOT_GRAD,
+    check_rule,
+    check_rule_in_float32,
+    differentiate,
+    slopes,
+)
+from minigrad.course.checks.numerics import require_nan
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Node, Op, Variable
@@ -40,12 +50,27 @@ from minigrad.ops.reductions import Max, Sum, spread""",
 )
 
 Sizes = tuple[int, ...]
-Shares = tuple[Any, ...]
+Gradients = tuple[Any, ...]
 
 # On a square array a wrong axis gives wrong numbers, which say more than an error would.
 SQUARE = np.array([[1.0, 7.0], [4.0, 2.0]])
-AXES: list[Axis] = [None, 0, 1, -1, (0, 2), (-1, 0)]
-REDUCTIONS = list(itertools.product(AXES, [False, True]))
+# The ways to reduce an array with three axes, each with what to say if it is the first to fail.
+REDUCTIONS: list[tuple[list[Axis], list[bool], str]] = [
+    ([1, 2], [False], ""),
+    (
+        [0],
+        [False],
+        "it works for other axes, but not for axis 0. Note that `if axis:` takes 0 for None.",
+    ),
+    ([0, 1], [True], "it works until `keepdims` is true. Then `grad` still has the reduced axis."),
+    (
+        [None],
+        [False, True],
+        "it works along one axis, but not when `axis` is None, for all of them.",
+    ),
+    ([-1], [False, True], "it works until the axis is negative, and counts from the end."),
+    ([(0, 2), (-1, 0)], [False, True], "it works along one axis, but not along a tuple of them."),
+]
 
 
 @chapter.exercise(
@@ -65,13 +90,37 @@ REDUCTIONS = list(itertools.product(AXES, [False, True]))
 )
 def summing_back(trial: Trial) -> None:
     """Added axes, stretched axes and both at once are summed, down to a single number."""
-    grid = np.array([[3.0, 4.0, 5.0], [3.0, 4.0, 5.0]])
-    cases: list[tuple[Array, Sizes]] = [(grid, (3,)), (grid, (2, 1)), (grid, (1, 3)), (grid, ())]
-    cases += [(grid, (2, 3)), (grid, (1,)), (grid[:1], (3,)), (grid[:0], (1, 3))]
-    for shape in [(3, 1), (1, 3, 1), (3, 1, 1), (2, 1, 3, 1), (3,)]:
-        cases.append((trial.rng.normal(size=(2, 3, 3, 3)), shape))
-    for array, shape in cases:
-        trial.compare(trial.call(array, shape), broadcasting.unbroadcast(array, shape))
+    grid, block = (
+        np.array([[1.0, 2.0, 4.0], [10.0, 20.0, 40.0]]),
+        trial.rng.normal(size=(2, 3, 3, 3)),
+    )
+    compare_cases(trial, [(grid, (3,))])
+    with trial.diagnosing(
+        "it works for an axis that was added, but not for one that was stretched from size 1. That "
+        "one is summed too, but stays in the shape."
+    ):
+        compare_cases(trial, [(grid, (2, 1)), (grid, (1, 3))])
+    with trial.diagnosing(
+        "it works until nothing was broadcast. The array then comes back as it is."
+    ):
+        compare_cases(trial, [(grid, (2, 3))])
+    with trial.diagnosing(
+        "it works when one axis was added or stretched, but not when several were."
+    ):
+        compare_cases(trial, [(block, (3,)), (block, (2, 1, 3, 1)), (grid, ())])
+    with trial.diagnosing(
+        "it works for added axes and for stretched ones, but not for both at once. Shapes line up "
+        "from the right, so an axis has one number in `array` and another in `shape`."
+    ):
+        compare_cases(
+            trial, [(grid, (1,)), (block, (3, 1)), (block, (1, 3, 1)), (block, (3, 1, 1))]
+        )
+    with trial.diagnosing(
+        "it works until an axis of `array` has size 1 or 0. The result must have exactly `shape` "
+        "then too."
+    ):
+        compare_cases(trial, [(grid[:1], (3,)), (grid[:0], (1, 3))])
+    require_nan(trial, np.array([[1.0], [np.nan]]), (1,))
 
 
 def without_added_axes(array: Array, shape: Sizes) -> Array:
@@ -91,7 +140,8 @@ def only_added(array: Array, shape: Sizes) -> Array:
     "an axis that was added on the left is still there, like a batch axis in a bias's gradient."
 )
 def only_stretched(array: Array, shape: Sizes) -> Array:
-    return array.sum(axis=axes_of_size_one(shape), keepdims=True)
+    padded = (0,) * (array.ndim - len(shape)) + shape
+    return array.sum(axis=axes_of_size_one(padded), keepdims=True)
 
 
 @summing_back.mistake("a stretched axis must stay, with size 1. Sum it with `keepdims=True`.")
@@ -101,7 +151,31 @@ def drops_axes(array: Array, shape: Sizes) -> Array:
 
 @summing_back.mistake("the copies were averaged. Each has its own effect, so their gradients add.")
 def averages(array: Array, shape: Sizes) -> Array:
-    return array.mean(axis=0)
+    total = only_stretched(without_added_axes(array, shape), shape)
+    return total * total.size / array.size
+
+
+@summing_back.mistake(
+    "the added axes were summed, but they are still there, with size 1. The result must have "
+    "exactly `shape`."
+)
+def keeps_added_axes(array: Array, shape: Sizes) -> Array:
+    padded = (1,) * (array.ndim - len(shape)) + shape
+    return array.sum(axis=axes_of_size_one(padded), keepdims=True)
+
+
+@summing_back.mistake("the last axes were summed away. Broadcasting adds its axes on the left.")
+def sums_from_the_right(array: Array, shape: Sizes) -> Array:
+    return only_stretched(array.sum(axis=tuple(range(len(shape), array.ndim))), shape)
+
+
+def try_reductions(trial: Trial, check: Callable[[Array, Axis, bool], None]) -> None:
+    """Call `check(array, axis, keepdims)` for each way to reduce an array with no ties."""
+    check(SQUARE, 1, False)
+    for axes, kept, diagnosis in REDUCTIONS:
+        with trial.diagnosing(diagnosis):
+            for axis, keepdims in itertools.product(axes, kept):
+                check(trial.rng.permutation(24).reshape(2, 3, 4) - 20.0, axis, keepdims)
 
 
 @chapter.exercise(
@@ -122,13 +196,14 @@ def averages(array: Array, shape: Sizes) -> Array:
 def spreading(trial: Trial) -> None:
     """The gradient of a sum is right for any axes, kept or not, with shapes unknown."""
     x, grad = Variable("x"), Variable("grad")
-    cases: list[tuple[Array, Axis, bool]] = [(SQUARE, 1, False), (SQUARE, 1, True)]
-    cases += [(trial.rng.normal(size=(2, 3, 4)), *how) for how in REDUCTIONS]
-    for array, axis, keepdims in cases:
+
+    def check(array: Array, axis: Axis, keepdims: bool) -> None:
         shape = np.shape(Sum(axis, keepdims).forward(array))
         feeds = {x: array, grad: 1.0 + np.arange(np.prod(shape)).reshape(shape)}
         result = trial.call(grad, x, axis, keepdims)
         trial.compare_graphs(result, spread(grad, x, axis, keepdims), feeds)
+
+    try_reductions(trial, check)
 
 
 @spreading.mistake(
@@ -141,13 +216,35 @@ def only_broadcasts(grad: Node, x: Node, axis: Axis, keepdims: bool) -> Node:
 
 @spreading.mistake("the axis is back, but with size 1. Stretch the result to the shape of `x`.")
 def only_expands(grad: Node, x: Node, axis: Any, keepdims: bool) -> Node:
-    return expand_dims(grad, axis)
+    return grad if axis is None or keepdims else expand_dims(grad, axis)
+
+
+@spreading.mistake(
+    "with `keepdims`, the summed axis is still in `grad`, so it must not be put back again."
+)
+def always_expands(grad: Node, x: Node, axis: Axis, keepdims: bool) -> Node:
+    return broadcast_like(grad if axis is None else expand_dims(grad, axis), x)
+
+
+@spreading.mistake("the axis was put back when `keepdims` is true. That is when it was never lost.")
+def expands_when_kept(grad: Node, x: Node, axis: Axis, keepdims: bool) -> Node:
+    return broadcast_like(expand_dims(grad, axis) if keepdims and axis is not None else grad, x)
+
+
+@spreading.mistake(
+    "`x.shape` is None until the graph runs. Use a function that takes the node `x` itself."
+)
+def reads_x_shape(grad: Node, x: Any, axis: Axis, keepdims: bool) -> Node:
+    return mg.broadcast_to(only_expands(grad, x, axis, keepdims), x.shape)
+
+
+@spreading.mistake("the gradient was multiplied by `x`. A sum's slope is 1, whatever `x` holds.")
+def scales_by_x(grad: Node, x: Node, axis: Axis, keepdims: bool) -> Node:
+    return only_expands(grad, x, axis, keepdims) * x
 
 
 def check_reduction(trial: Trial, kind: type[Reduction]) -> None:
-    check_rule(trial, kind(1), x=SQUARE)
-    for how in REDUCTIONS:
-        check_rule(trial, kind(*how), x=trial.rng.permutation(24).reshape(2, 3, 4))
+    try_reductions(trial, lambda x, axis, keepdims: check_rule(trial, kind(axis, keepdims), x=x))
 
 
 @chapter.exercise(
@@ -168,19 +265,41 @@ def averaging(trial: Trial) -> None:
     check_reduction(trial, Mean)
 
 
-@averaging.mistake("that is the rule for a sum. Each element moves a mean only by its share.")
-def like_a_sum(self: Mean, grad: Node, x: Node) -> Shares:
+@averaging.mistake(
+    "that is the rule for a sum. A mean also divides by the number of elements that went into it."
+)
+def like_a_sum(self: Mean, grad: Node, x: Node) -> Gradients:
     return (spread(grad, x, self.axis, self.keepdims),)
 
 
 @averaging.mistake("all the elements of `x` were counted. Count only along `self.axis`.")
-def counts_everything(self: Mean, grad: Node, x: Node) -> Shares:
+def counts_everything(self: Mean, grad: Node, x: Node) -> Gradients:
     return like_a_sum(self, grad / count(x), x)
 
 
 @averaging.mistake("`x.shape` is None until the graph runs. `count` builds a node that finds out.")
-def reads_the_shape(self: Any, grad: Node, x: Any) -> Shares:
+def reads_the_shape(self: Any, grad: Node, x: Any) -> Gradients:
     return like_a_sum(self, grad / x.shape[self.axis], x)
+
+
+@averaging.mistake(
+    "the gradient was multiplied by the count. The more elements there are, the less each one "
+    "matters."
+)
+def multiplies_by_count(self: Mean, grad: Node, x: Node) -> Gradients:
+    return like_a_sum(self, grad * count(x, self.axis), x)
+
+
+@averaging.mistake("the gradient still has the shape of the mean. Spread it to the shape of `x`.")
+def never_spreads(self: Mean, grad: Node, x: Node) -> Gradients:
+    return (grad / count(x, self.axis),)
+
+
+@averaging.mistake(
+    "`grad` was lined up with the last axis of `x`. `spread` puts the averaged axis back first."
+)
+def lines_up_wrongly(self: Mean, grad: Node, x: Node) -> Gradients:
+    return (broadcast_like(grad / count(x, self.axis), x),)
 
 
 @chapter.exercise(
@@ -189,8 +308,7 @@ def reads_the_shape(self: Any, grad: Node, x: Any) -> Shares:
     kind="builder",
     minutes=15,
     hints=[
-        "Spread `grad` as for a sum. Then multiply each element by its share: 1 for a lone winner, "
-        "0 for a loser.",
+        "Spread `grad` as for a sum. Then weight each element: 1 for a lone winner, 0 for a loser.",
         "Take the maximum again, with `keepdims=True`, so that it lines up with `x`. `equal` then "
         "marks the winners.",
         "Divide the marks by their sum along `self.axis`, again with `keepdims=True`. Multiply "
@@ -200,16 +318,21 @@ def reads_the_shape(self: Any, grad: Node, x: Any) -> Shares:
 )
 def winning(trial: Trial) -> None:
     """The gradient goes to the largest elements along any axes, and ties share it."""
-    x, grad = Variable("x"), Variable("grad")
-    for op, array, weights in [
-        (Max(), [5, 5, 1, 5], 1),
-        (Max(1), [[1, 3], [4, 2]], [10, 20]),
-        (Max(1), [[5, 5], [1, 2]], [10, 20]),
-    ]:
-        shares = trial.call(op, grad, x)
-        share = shares[0] if isinstance(shares, tuple | list) and len(shares) == 1 else shares
-        trial.compare_graphs(share, op.backward(grad, x)[0], {x: array, grad: weights})
+    check_rule_in_float32(trial, Max(), [2, 5, 1], 10)
+    check_rule_in_float32(trial, Max(1), [[1, 3], [4, 2]], [10, 20])
     check_reduction(trial, Max)
+    with trial.diagnosing(
+        "it works while each maximum has one winner, but not in a tie. The elements that tie for "
+        "one maximum divide its gradient equally."
+    ):
+        check_rule_in_float32(trial, Max(), [5, 5, 1, 5], 6)
+        check_rule_in_float32(trial, Max(1), [[5, 5], [1, 2]], [10, 20])
+        check_rule_in_float32(trial, Max(0), [[5, 1], [5, 2]], [10, 20])
+    with trial.diagnosing(
+        "it works for ordinary numbers, but not for 0 or for tiny ones. A winner is exactly equal "
+        "to the maximum, whatever its size."
+    ):
+        check_rule_in_float32(trial, Max(1), [[0, -1], [1e-20, 2e-20]], [10, 20])
 
 
 def to_winners(op: Max, grad: Node, x: Node, keepdims: bool = True) -> tuple[Node, Node]:
@@ -219,7 +342,7 @@ def to_winners(op: Max, grad: Node, x: Node, keepdims: bool = True) -> tuple[Nod
 
 
 @winning.mistake("each element of a tie got the whole gradient. Divide it among them.")
-def pays_every_winner(self: Max, grad: Node, x: Node) -> Shares:
+def pays_every_winner(self: Max, grad: Node, x: Node) -> Gradients:
     return to_winners(self, grad, x)[:1]
 
 
@@ -230,28 +353,64 @@ NO_WINNERS = (
 
 
 @winning.mistake(NO_WINNERS)
-def compares_nodes(self: Max, grad: Node, x: Node) -> Shares:
+def compares_nodes(self: Max, grad: Node, x: Node) -> Gradients:
     winners = x == mg.max(x, self.axis, keepdims=True)
     return (spread(grad, x, self.axis, self.keepdims) * winners,)
 
 
 @winning.mistake(NO_WINNERS)
-def shares_among_nobody(self: Max, grad: Node, x: Node) -> Shares:
+def divides_among_nobody(self: Max, grad: Node, x: Node) -> Gradients:
     winners = x == mg.max(x, self.axis, keepdims=True)
     whole = spread(grad, x, self.axis, self.keepdims) * winners
     return (whole / mg.sum(winners, self.axis, keepdims=True),)
 
 
 @winning.mistake("the winners of all rows were counted together. Count along `self.axis`.")
-def counts_all_winners(self: Max, grad: Node, x: Node) -> Shares:
+def counts_all_winners(self: Max, grad: Node, x: Node) -> Gradients:
     whole, winners = to_winners(self, grad, x)
     return (whole / mg.sum(winners),)
 
 
-@winning.mistake("the maxima were lined up with the wrong axis. Take them with `keepdims=True`.")
-def misaligned(self: Max, grad: Node, x: Node) -> Shares:
+@winning.mistake(
+    "the maxima were lined up with the wrong axis of `x`. They need to keep the axis that they "
+    "were taken along."
+)
+def misaligned(self: Max, grad: Node, x: Node) -> Gradients:
     whole, winners = to_winners(self, grad, x, keepdims=False)
     return (whole / mg.sum(winners, self.axis, keepdims=True),)
+
+
+@winning.mistake(
+    "every element got the gradient, as in a sum. Only the largest can move the maximum."
+)
+def pays_everyone(self: Max, grad: Node, x: Node) -> Gradients:
+    return (spread(grad, x, self.axis, self.keepdims),)
+
+
+@winning.mistake(
+    "the winners were found with the maximum of the whole array. Take it along `self.axis`."
+)
+def one_maximum(self: Max, grad: Node, x: Node) -> Gradients:
+    winners = equal(x, mg.max(x))
+    return (spread(grad, x, self.axis, self.keepdims) * winners / mg.sum(winners),)
+
+
+@winning.mistake(FORGOT_GRAD)
+def winners_alone(self: Max, grad: Node, x: Node) -> Gradients:
+    _, winners = to_winners(self, grad, x)
+    return (winners / mg.sum(winners, self.axis, keepdims=True),)
+
+
+@winning.mistake("`grad` was lined up with the last axis of `x`. Spread it, as for a sum.")
+def grad_not_spread(self: Max, grad: Node, x: Node) -> Gradients:
+    return (grad * winners_alone(self, grad, x)[0],)
+
+
+@winning.mistake(
+    "the gradient was divided among all the elements along the axis. Divide it among the winners."
+)
+def divides_by_length(self: Max, grad: Node, x: Node) -> Gradients:
+    return (to_winners(self, grad, x)[0] / count(x, self.axis),)
 
 
 @chapter.exercise(
@@ -274,13 +433,18 @@ def rearranging(trial: Trial) -> None:
 
 
 @rearranging.mistake("`grad` has the shape of the result. A gradient needs the shape of its input.")
-def leaves_it(self: Op, grad: Node, x: Node) -> Shares:
+def leaves_it(self: Op, grad: Node, x: Node) -> Gradients:
     return (grad,)
 
 
 @rearranging.mistake("`x.shape` is None until the graph runs. Use `reshape_like`.")
-def static_shape(self: Op, grad: Node, x: Any) -> Shares:
+def static_shape(self: Op, grad: Node, x: Any) -> Gradients:
     return (mg.reshape(grad, x.shape),)
+
+
+@rearranging.mistake("`x` was put in the shape of `grad`. It is the other way round.")
+def reshapes_x(self: Op, grad: Node, x: Node) -> Gradients:
+    return (mg.ops.reshape_like(x, grad),)
 
 
 @chapter.exercise(
@@ -297,18 +461,24 @@ def static_shape(self: Op, grad: Node, x: Any) -> Shares:
 )
 def undoing(trial: Trial) -> None:
     """Every order of three axes is undone, as are longer ones and those with negative axes."""
-    cases: list[Sizes] = [(1, 0), (2, 0, 1), (-1, 0, 1), (0,), *itertools.permutations(range(3))]
-    cases += [tuple((trial.rng.permutation(5) - 5 * trial.rng.integers(2, size=5)).tolist())]
-    for axes in cases:
-        result = trial.call(axes)
-        trial.require(isinstance(result, tuple), "The result should be a tuple.", actual=result)
-        whole = all(isinstance(axis, int | np.integer) for axis in result)
-        trial.require(whole, "Each axis should be an integer.", actual=result)
-        positive = tuple(int(axis + len(axes) * (axis < 0)) for axis in result)
-        trial.compare(positive, reshaping.inverse_permutation(axes))
+
+    def check(*cases: Sizes) -> None:
+        for axes in cases:
+            result = trial.call(axes)
+            is_axes = isinstance(result, tuple) and all(isinstance(n, Integral) for n in result)
+            trial.require(is_axes, "The result should be a tuple of integers.", actual=result)
+            positive = tuple(int(axis + len(axes) * (axis < 0)) for axis in result)
+            trial.compare(positive, reshaping.inverse_permutation(axes))
+
+    longer = trial.rng.permutation(5)
+    check((1, 0), (2, 0, 1), (0,), *itertools.permutations(range(3)), tuple(longer.tolist()))
+    with trial.diagnosing("it works until an axis is negative. Among three axes, -1 means 2."):
+        check((-1, 0, 1), (1, -3, -1), tuple((longer - 5 * trial.rng.integers(2, size=5)).tolist()))
 
 
-@undoing.mistake("doing it again undoes a swap of two axes, but not a rotation of three.")
+@undoing.mistake(
+    "these are the same axes again. That undoes a swap of two axes, but not a rotation of three."
+)
 def repeats_it(axes: Sizes) -> Sizes:
     return axes
 
@@ -321,6 +491,19 @@ def reverses_it(axes: Sizes) -> Sizes:
 @undoing.mistake("-1 was sorted before 0, but it means the last axis. Make axes positive first.")
 def sorts_negatives(axes: Sizes) -> Sizes:
     return tuple(np.argsort(axes).tolist())
+
+
+@undoing.mistake(
+    "these are the axes in order, which leaves an array as it is. Find where each axis went."
+)
+def sorts_them(axes: Sizes) -> Sizes:
+    return tuple(range(len(axes)))
+
+
+REVERSES_AXES = (
+    "it works for matrices, but not for stacks of them. `.T` reverses all the axes, while the "
+    "flags of `matmul` swap only the last two."
+)
 
 
 @chapter.exercise(
@@ -341,47 +524,76 @@ def sorts_negatives(axes: Sizes) -> Sizes:
 def product(trial: Trial) -> None:
     """Both gradients agree with finite differences for every pair of flags, and for stacks."""
     grad, a, b = Variable("grad"), Variable("a"), Variable("b")
-    cube = np.array([SQUARE, SQUARE**2])
-    cases = [[SQUARE, SQUARE + 2, SQUARE[::-1]], [cube, cube + 2, cube[:, ::-1]]]
-    cases.append([trial.rng.normal(size=size) for size in [(2, 3), (3, 4), (2, 4)]])
-    every_pair = list(itertools.product([False, True], repeat=2))
-    for (left, right, weights), flags in itertools.product(cases, every_pair):
+
+    def check(left: Array, right: Array, weights: Array, flags: Sequence[bool]) -> None:
         arrays = [products.swapped(left, flags[0]), products.swapped(right, flags[1])]
         feeds: dict[Node, Array] = {grad: weights, a: arrays[0], b: arrays[1]}
-        shares = trial.call(grad, a, b, *flags)
+        found = trial.call(grad, a, b, *flags)
         trial.given |= {node.name: value for node, value in feeds.items()}
-        is_pair = isinstance(shares, tuple | list) and len(shares) == 2
-        trial.require(is_pair, "The result should be a tuple of two nodes.", actual=shares)
-        for position, share in enumerate(shares):
+        is_pair = isinstance(found, tuple) and len(found) == 2
+        trial.require(is_pair, "The result should be a tuple of two nodes.", actual=found)
+        for position, gradient in enumerate(found):
             what = f"The gradient of `{'ab'[position]}`"
             expected = slopes(Matmul(*flags), arrays, position, weights)
-            trial.compare(trial.value(share, feeds, what), expected, what, tolerance=1e-5)
+            trial.compare(trial.value(gradient, feeds, what), expected, what, tolerance=1e-5)
+
+    squares = SQUARE, np.array([[2.0, 0.0], [1.0, 3.0]]), np.array([[1.0, 10.0], [0.0, 2.0]])
+    diagnoses = {
+        (False, False): "",
+        (
+            False,
+            True,
+        ): "it works until `transpose_b` is set. That flag changes both gradients.",
+        (True, False): "it works until `transpose_a` is set. That flag changes both gradients.",
+        (True, True): "it works for each flag by itself, but not for both at once.",
+    }
+    for flags, diagnosis in diagnoses.items():
+        with trial.diagnosing(diagnosis):
+            check(*squares, flags)
+    left, right, weights = (trial.rng.normal(size=(2, *size)) for size in [(2, 3), (3, 4), (2, 4)])
+    for flags in diagnoses:
+        check(left[0], right[0], weights[0], flags)
+    with trial.diagnosing(REVERSES_AXES):
+        for flags in diagnoses:
+            check(left, right, weights, flags)
 
 
-@product.mistake("the other side must be transposed. Square matrices hide this from a shape check.")
-def untransposed(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Shares:
+@product.mistake(
+    "the other side must be transposed. Square matrices hide this from a check of the shapes."
+)
+def untransposed(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Gradients:
     return grad @ b, a @ grad
 
 
-@product.mistake("the factors are in the wrong order. `a` stood on the left, and it stays there.")
-def wrong_side(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Shares:
+@product.mistake(
+    "in the gradient of `b`, the factors are in the wrong order. `a` stood on the left, and it "
+    "stays there."
+)
+def wrong_side(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Gradients:
     return matmul(grad, b, False, True), matmul(grad, a, False, True)
 
 
 @product.mistake("the plain product is right. Now take the two flags into account.")
-def ignores_flags(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Shares:
+def ignores_flags(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Gradients:
     return matmul(grad, b, False, True), matmul(a, grad, True, False)
 
 
 @product.mistake("that is the gradient of the swapped matrix. It must be swapped back.")
-def stays_swapped(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Shares:
+def stays_swapped(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Gradients:
     return matmul(grad, b, False, not transpose_b), matmul(a, grad, not transpose_a, False)
 
 
-@product.mistake("`.T` reverses all the axes of a stack. `matmul`'s flags swap only the last two.")
-def reverses_axes(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Shares:
+@product.mistake(REVERSES_AXES)
+def reverses_axes(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Gradients:
     d_a, d_b = grad @ (b if transpose_b else b.T), (a if transpose_a else a.T) @ grad
     return d_a.T if transpose_a else d_a, d_b.T if transpose_b else d_b
+
+
+@product.mistake(
+    "that is the rule for `a * b`. The gradients of a matrix product are matrix products."
+)
+def elementwise(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Gradients:
+    return grad * b, grad * a
 
 
 @chapter.exercise(
@@ -398,14 +610,26 @@ def reverses_axes(grad: Node, a: Node, b: Node, transpose_a: bool, transpose_b: 
 )
 def scattering(trial: Trial) -> None:
     """Values land where slices, masks and lists picked them, and repeated indices add up."""
-    cases: list[tuple[Array, Any, Sizes]] = [(np.ones(4), np.array([2, 0, 2, 2]), (3,))]
-    cases.append((np.array([0.5, 1.5]), slice(1, 3), (4,)))
+    cases: list[tuple[Array, Any, Sizes]] = [(np.array([5.0, 7.0]), np.array([2, 0]), (3,))]
+    compare_cases(trial, [*cases, (np.array([5.0, 7.0]), slice(1, 3), (4,))])
+    with trial.diagnosing(
+        "it works until an index is repeated. That element gets the sum of its values, but `=` and "
+        "`+=` on an indexed array count only one of them."
+    ):
+        compare_cases(trial, [(np.array([1.0, 2, 10, 100]), np.array([2, 0, 2, 2]), (3,))])
+    with trial.diagnosing(
+        "it works for whole numbers, but loses fractions. Does your array of zeros hold integers?"
+    ):
+        compare_cases(trial, [(np.array([0.5, 1.5]), slice(1, 3), (4,))])
     rows, grid = trial.rng.integers(-3, 3, 5), np.zeros((3, 4))
     keys: list[Any] = [(rows,), (rows, rows), (slice(None), rows), (1, 2), (..., None)]
-    for key in [*keys, np.eye(3, 4) > 0]:
-        cases.append((trial.rng.normal(size=grid[key].shape), key, grid.shape))
-    for case in cases:
-        trial.compare(trial.call(*case), indexing.scatter_add(*case))
+    with trial.diagnosing(
+        "it works along one axis, but `key` may be anything that NumPy takes in square brackets. "
+        "Hand it to NumPy whole."
+    ):
+        for key in [*keys, np.eye(3, 4) > 0]:
+            compare_cases(trial, [(trial.rng.normal(size=grid[key].shape), key, grid.shape)])
+    require_nan(trial, np.array([np.nan]), np.array([0]), (2,))
 
 
 @scattering.mistake("with `=` or `+=`, a repeated index counts only once. Use `np.add.at`.")
@@ -415,6 +639,9 @@ def counts_once(values: Array, key: Any, shape: Sizes) -> Array:
     return total
 
 
-@scattering.mistake("`np.add.at` changes its array and returns None. Return the array.")
+@scattering.mistake(
+    "nothing came back. Return your array of totals: `np.add.at` changes it in place, and itself "
+    "returns None."
+)
 def returns_nothing(values: Array, key: Any, shape: Sizes) -> Any:
     return np.add.at(np.zeros(shape), key, values)  # type: ignore[func-returns-value]

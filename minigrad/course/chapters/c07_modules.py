@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from minigrad import nn
+from minigrad.course.checks.cases import compare_cases
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Node, Variable
@@ -93,14 +95,28 @@ def use_a_model() -> object:
 def linear(trial: Trial) -> None:
     """The output is right with and without a bias, for one example, a batch or a stack of them."""
     x, weight, bias = Variable("x"), Variable("weight"), Variable("bias")
-    feeds: dict[Node, Any] = {x: [[1.0, 2.0]], weight: [[1.0, 0.0], [3.0, -1.0]], bias: [10, 20]}
-    cases: list[tuple[Node | None, dict[Node, Any]]] = [(bias, feeds), (None, feeds)]
-    for shape in [(4, 3), (3,), (2, 4, 3)]:
+
+    def check(offset: Node | None, feeds: dict[Node, Any]) -> None:
+        expected = trial.reference(x, weight, offset)
+        trial.compare_graphs(trial.call(x, weight, offset), expected, feeds)
+
+    def drawn(*shape: int) -> dict[Node, Any]:
         sizes = {x: shape, weight: (5, 3), bias: (5,)}
-        cases.append((bias, {node: trial.rng.normal(size=size) for node, size in sizes.items()}))
-    for offset, fed in cases:
-        expected = reference_linear(x, weight, offset)
-        trial.compare_graphs(trial.call(x, weight, offset), expected, fed)
+        return {node: trial.rng.normal(size=size) for node, size in sizes.items()}
+
+    small: dict[Node, Any] = {x: [[1.0, 2.0]], weight: [[1.0, 0.0], [3.0, -1.0]]}
+    check(bias, small | {bias: [10, 20]})
+    check(bias, drawn(4, 3))
+    with trial.diagnosing(
+        "it works with a bias, but not when `bias` is None. Then there is nothing to add."
+    ):
+        check(None, small)
+    with trial.diagnosing(
+        "it works when `x` is a table, but `x` may have any number of axes before its features. "
+        "Transpose only the weights."
+    ):
+        check(bias, drawn(3))
+        check(bias, drawn(2, 4, 3))
 
 
 @linear.mistake("`weight` has a row for each output, so it needs transposing.")
@@ -118,6 +134,23 @@ def tests_the_node(x: Node, weight: Node, bias: Node | None) -> Node:
     return x @ weight.T + bias if bias else x @ weight.T
 
 
+@linear.mistake("the bias was never added.")
+def ignores_the_bias(x: Node, weight: Node, bias: Node | None) -> Node:
+    return x @ weight.T
+
+
+@linear.mistake(
+    "the weights are on the left of the product. Each example is a row of `x`, so `x` goes there."
+)
+def weights_first(x: Node, weight: Node, bias: Node | None) -> Node:
+    return weight @ x if bias is None else weight @ x + bias
+
+
+@linear.mistake("`*` multiplies element by element. A linear layer takes a matrix product.")
+def multiplies_elements(x: Node, weight: Node, bias: Node | None) -> Node:
+    return x * weight if bias is None else x * weight + bias
+
+
 @chapter.exercise(
     "sequential_forward",
     Sequential.forward,
@@ -133,19 +166,31 @@ def tests_the_node(x: Node, weight: Node, bias: Node | None) -> Node:
 def sequential_forward(trial: Trial) -> None:
     """The modules run in order, each through its own call, however many there are."""
     x, layer = Variable("x"), nn.Linear(2, 2)
-    rows: list[list[Module]] = [[nn.Tanh(), nn.Sigmoid()], [layer], [], [layer, nn.Tanh(), layer]]
-    for layers in rows:
-        model, feeds = Sequential(*layers), {x: trial.rng.normal(size=(1, 2))}
+
+    def check(*layers: Module) -> None:
+        model, feeds = Sequential(*layers), {x: np.array([[-1.0, 2.0]])}
         trial.compare_graphs(trial.call(model, x), model.forward(x), feeds)
+
+    check(nn.ReLU(), nn.Sigmoid())
+    check(nn.Sigmoid(), nn.Tanh(), nn.Sigmoid())
+    check(layer)
+    check(layer, nn.Tanh(), layer)
+    with trial.diagnosing("it works until there are no modules. Then `x` comes back as it is."):
+        check()
     calls: list[object] = []
     with layer.register_forward_hook(lambda *seen: calls.append(seen)):
         trial.value(trial.call(Sequential(layer), x), {x: np.ones((1, 2))})
-    trial.require(calls, "The values are right, but a module wasn't told that it was being called.")
+    trial.require(calls, "The values are right, but a module's hooks didn't run.")
 
 
-@sequential_forward.mistake("every module got the original input. Pass each one's output on.")
+@sequential_forward.mistake(
+    "only the last module had an effect. Does each one get the original input? Pass each one's "
+    "output on."
+)
 def feeds_all_the_input(self: Sequential, x: Node) -> Node:
-    return [module(x) for module in self][-1]
+    for module in self:
+        y = module(x)
+    return y
 
 
 @sequential_forward.mistake("only the first module ran. Is the `return` inside the loop?")
@@ -157,6 +202,18 @@ def returns_early(self: Sequential, x: Node) -> Node:
 def calls_forward(self: Sequential, x: Node) -> Node:
     for module in self:
         x = module.forward(x)
+    return x
+
+
+@sequential_forward.mistake("`x` came back unchanged. A module returns a new node: keep it.")
+def drops_the_outputs(self: Sequential, x: Node) -> Node:
+    return x
+
+
+@sequential_forward.mistake("the modules ran from last to first.")
+def runs_backwards(self: Sequential, x: Node) -> Node:
+    for module in list(self)[::-1]:
+        x = module(x)
     return x
 
 
@@ -177,14 +234,28 @@ def register(trial: Trial) -> None:
     """Modules, parameters and buffers are noted, in order, and forgotten when overwritten."""
     members: dict[str, Any] = {}
     expected: dict[str, Any] = {}
-    steps: Pairs = [("weight", Parameter(1.0)), ("act", nn.ReLU()), ("size", 3)]
-    steps += [("mean", Buffer(0.0)), ("weight", Parameter(2.0)), ("act", None)]
-    steps += [("input", Variable("x")), ("table", np.ones(2)), ("layers", Sequential())]
-    for name, value in steps:
-        trial.call(members, name, value, mutates=True)
+    steps: list[tuple[str, Any, str]] = [
+        ("weight", Parameter(1.0), ""),
+        ("act", nn.ReLU(), "a parameter is noted, but a module isn't. Both belong in `members`."),
+        ("size", 3, "it works until a plain value gets a new name. Nothing should change then."),
+        ("mean", Buffer(0.0), "a buffer was left out. `State` covers both parameters and buffers."),
+        ("weight", Parameter(2.0), "a member that replaces another should take over its place."),
+        ("act", None, "a name that now holds a plain value should leave `members`."),
+        (
+            "mean",
+            0.5,
+            "a name that now holds any plain value, not only None, should leave `members`.",
+        ),
+        ("input", Variable("x"), "a node was stored that is neither a `Module` nor a `State`."),
+        ("table", np.ones(2), "it works until the value is an array, which is no member."),
+        ("layers", Sequential(), "an empty `Sequential` counts as false, but is still a module."),
+    ]
+    for name, value, diagnosis in steps:
         modules.register(expected, name, value)
-        trial.compare(members, expected, "Afterwards, `members`")
-        trial.compare(list(members), list(expected), "The order of the names")
+        with trial.diagnosing(diagnosis):
+            trial.call(members, name, value, mutates=True)
+            trial.compare(members, expected, "Afterwards, `members`")
+            trial.compare(list(members), list(expected), "The order of the names")
 
 
 @register.mistake("a plain value was stored. Only a `Module` or a `State` belongs in `members`.")
@@ -196,6 +267,8 @@ def keeps_anything(members: dict[str, Any], name: str, value: Any) -> None:
 def no_buffers(members: dict[str, Any], name: str, value: Any) -> None:
     if isinstance(value, Module | Parameter):
         members[name] = value
+    else:
+        members.pop(name, None)
 
 
 @register.mistake("a member was overwritten with a plain value, but stayed listed. Remove it.")
@@ -208,6 +281,23 @@ def never_forgets(members: dict[str, Any], name: str, value: Any) -> None:
 def moves_to_the_end(members: dict[str, Any], name: str, value: Any) -> None:
     members.pop(name, None)
     never_forgets(members, name, value)
+
+
+@register.mistake(
+    "`members` was never changed. Update that very dict: a new one never reaches the caller."
+)
+def changes_nothing(members: dict[str, Any], name: str, value: Any) -> None:
+    members = {**members, name: value}
+
+
+@register.mistake(
+    "a name was removed that was never in `members`. A plain value may have a new name."
+)
+def deletes_blindly(members: dict[str, Any], name: str, value: Any) -> None:
+    if isinstance(value, Module | State):
+        members[name] = value
+    else:
+        del members[name]
 
 
 @chapter.exercise(
@@ -227,14 +317,23 @@ def moves_to_the_end(members: dict[str, Any], name: str, value: Any) -> None:
 )
 def named_members(trial: Trial) -> None:
     """Every member is found under its full name, at the top level and four levels down."""
-    for model in sample_models():
+
+    def check(model: Module) -> None:
         found, expected = trial.call(model), modules.named_members(model)
         is_pairs = isinstance(found, list) and all(
-            isinstance(pair, tuple | list) and len(pair) == 2 for pair in found
+            isinstance(pair, tuple) and len(pair) == 2 for pair in found
         )
         trial.require(is_pairs, "The result should be a list of pairs.", actual=found)
         trial.compare([n for n, _ in found], [n for n, _ in expected], "The list of names")
         trial.compare(found, expected)
+
+    *models, shares_a_layer = sample_models()
+    for model in models:
+        check(model)
+    with trial.diagnosing(
+        "it works until one layer is used twice. It is then listed under both of its names."
+    ):
+        check(shares_a_layer)
 
 
 def inside(member: object) -> Pairs:
@@ -263,6 +362,38 @@ def leaves_only(module: object) -> Pairs:
     return found
 
 
+@named_members.mistake(
+    "only the direct members are listed. Each one that is a module has members of its own."
+)
+def never_descends(module: object) -> Pairs:
+    return inside(module)
+
+
+@named_members.mistake("a module is listed after what it holds. It should come just before.")
+def contents_first(module: object) -> Pairs:
+    found: Pairs = []
+    for name, member in inside(module):
+        found += [*[(f"{name}.{n}", inner) for n, inner in contents_first(member)], (name, member)]
+    return found
+
+
+@named_members.mistake(
+    "the members' contents come after all the direct members. Each module is followed at once by "
+    "what it holds."
+)
+def contents_last(module: object) -> Pairs:
+    pairs = inside(module)
+    return pairs + [(f"{name}.{n}", inner) for name, m in pairs for n, inner in contents_last(m)]
+
+
+@named_members.mistake("the parts of a name need a dot between them.")
+def has_no_dots(module: object) -> Pairs:
+    found: Pairs = []
+    for name, member in inside(module):
+        found += [(name, member), *[(name + n, inner) for n, inner in has_no_dots(member)]]
+    return found
+
+
 @chapter.exercise(
     "once_each",
     modules.once_each,
@@ -277,17 +408,22 @@ def leaves_only(module: object) -> Pairs:
 )
 def once_each(trial: Trial) -> None:
     """A shared member keeps its first name, and members that are merely alike all stay."""
-    one, twin, other = Parameter(1.0), Parameter(1.0), Parameter(2.0)
-    pool = [one, twin, other, nn.ReLU(), nn.ReLU(), Sequential()]
-    cases: list[list[Any]] = [[one, other], [one, one], [one, twin], [other, one, other], []]
+    one, alike, other = Parameter(1.0), Parameter(1.0), Parameter(2.0)
+    pool = [one, alike, other, nn.ReLU(), nn.ReLU(), Sequential()]
+    cases: list[list[Any]] = [[one, other], [one, one], [one, alike], [other, one, other], []]
     cases += [[pool[n] for n in trial.rng.integers(len(pool), size=10)] for _ in range(4)]
     for members in cases:
         pairs = list(zip("abcdefghij", members, strict=False))
-        found, expected = trial.call(pairs), modules.once_each(pairs)
+        kinds = list(dict.fromkeys(map(id, members)))
+        expected, found = modules.once_each(pairs), trial.call(pairs)
+        trial.given["which object each is"] = [kinds.index(id(each)) + 1 for each in members]
         trial.compare(found, expected)
 
 
-@once_each.mistake("repeats were sought among the names. It is the member that may come twice.")
+@once_each.mistake(
+    "no pair was dropped. The names all differ: it is the members that may come twice, so remember "
+    "those."
+)
 def by_name(pairs: Pairs) -> Pairs:
     return list(dict(pairs).items())
 
@@ -301,6 +437,22 @@ def keeps_last(pairs: Pairs) -> Pairs:
 def by_value(pairs: Pairs) -> Pairs:
     values = [member.data.tolist() for _, member in pairs]
     return [pair for n, pair in enumerate(pairs) if values[n] not in values[:n]]
+
+
+@once_each.mistake("a shared member vanished altogether. Its first pair should stay.")
+def drops_both(pairs: Pairs) -> Pairs:
+    return [(n, member) for n, member in pairs if sum(m is member for _, m in pairs) == 1]
+
+
+@once_each.mistake("the names are missing. The result is a list of pairs, like the argument.")
+def members_alone(pairs: Pairs) -> list[Any]:
+    return list({id(member): member for _, member in pairs}.values())
+
+
+SHARES_ARRAYS = (
+    "the snapshot shares its arrays with the model, so training changes it. Copy each array: "
+    "copying the dict, or slicing, is not enough."
+)
 
 
 @chapter.exercise(
@@ -317,17 +469,23 @@ def by_value(pairs: Pairs) -> Pairs:
 )
 def state_dict(trial: Trial) -> None:
     """Parameters and buffers at every depth are saved, and outlast a change to the model."""
-    for model in sample_models():
+
+    def check(model: Module) -> None:
         snapshot, expected = trial.call(model), model.state_dict()
         trial.compare(snapshot, expected)
         for node in model.named_state().values():
             node.data += 1
-        trial.compare(snapshot, expected, "After the weights change in place, the snapshot")
-        is_arrays = all(getattr(array, "dtype", None) == np.float32 for array in snapshot.values())
-        trial.require(is_arrays, "Each value should be an array of the same dtype as `.data`.")
+        with trial.diagnosing(SHARES_ARRAYS):
+            trial.compare(snapshot, expected, "After the weights change in place, the snapshot")
+        for name, array in expected.items():
+            problem = f"`{name}` should be an array of {array.dtype}, as its `.data` is."
+            trial.require(getattr(snapshot[name], "dtype", None) == array.dtype, problem)
+
+    for model in [*sample_models(), Branches().astype(np.float64)]:
+        check(model)
 
 
-@state_dict.mistake("the snapshot shares its arrays with the model. Copy each one.")
+@state_dict.mistake(SHARES_ARRAYS)
 def shares_arrays(self: Module) -> dict[str, Array]:
     return {name: node.data for name, node in self.named_state().items()}
 
@@ -340,6 +498,13 @@ def parameters_only(self: Module) -> dict[str, Array]:
 @state_dict.mistake("the values are nodes. Each one's array is in its `.data`.")
 def keeps_nodes(self: Module) -> dict[str, State]:
     return self.named_state()
+
+
+@state_dict.mistake(
+    "the state inside the child modules is missing. `named_state()` goes to every depth."
+)
+def own_members_only(self: Module) -> dict[str, Array]:
+    return {name: m.data.copy() for name, m in own_members(self) if isinstance(m, State)}
 
 
 @chapter.exercise(
@@ -360,6 +525,7 @@ def misfits(trial: Trial) -> None:
     wanted: Shapes = {"weight": (2, 3), "bias": (2,)}
     cases: list[tuple[Shapes, Shapes]] = [(wanted, dict(wanted)), (wanted, {"weight": (2, 3)})]
     cases += [(wanted, {**wanted, "gain": ()}), (wanted, {"weight": (3, 2), "bias": (2,)})]
+    cases += [(wanted, {"weight": (2, 4), "bias": (2, 1)})]
     cases += [({"gain": ()}, {"gain": ()}), ({"gain": ()}, {"gain": (1,)}), (wanted, {})]
 
     def draw() -> Shapes:
@@ -367,7 +533,7 @@ def misfits(trial: Trial) -> None:
 
     for model, saved in cases + [(draw(), draw()) for _ in range(4)]:
         lists = trial.call(model, saved)
-        is_three = isinstance(lists, tuple | list) and len(lists) == 3
+        is_three = isinstance(lists, tuple) and len(lists) == 3
         trial.require(is_three, "The result should be three lists.", actual=lists)
         kinds = ["missing", "unexpected", "misshapen"]
         for kind, names, expected in zip(kinds, lists, state.misfits(model, saved), strict=True):
@@ -378,9 +544,13 @@ def only_in(these: Shapes, those: Shapes) -> list[str]:
     return list(these.keys() - those.keys())
 
 
+def unlike(these: Shapes, those: Shapes) -> list[str]:
+    return [name for name in these if name in those and these[name] != those[name]]
+
+
 @misfits.mistake("the first two lists are swapped. First come the names that only the model has.")
 def swapped(wanted: Shapes, found: Shapes) -> Misfits:
-    return only_in(found, wanted), only_in(wanted, found), []
+    return only_in(found, wanted), only_in(wanted, found), unlike(wanted, found)
 
 
 @misfits.mistake("a missing name has no shape in `found`. Compare only names that both have.")
@@ -393,6 +563,37 @@ def looks_up_missing(wanted: Shapes, found: Shapes) -> Misfits:
 def counts_twice(wanted: Shapes, found: Shapes) -> Misfits:
     misshapen = [name for name in wanted if wanted[name] != found.get(name)]
     return only_in(wanted, found), only_in(found, wanted), misshapen
+
+
+@misfits.mistake(
+    "no name is ever reported as misshapen. Compare the two shapes of each name that both have."
+)
+def ignores_shapes(wanted: Shapes, found: Shapes) -> Misfits:
+    return only_in(wanted, found), only_in(found, wanted), []
+
+
+@misfits.mistake("a name that both have was called misshapen even when its shapes agree.")
+def lists_all_common(wanted: Shapes, found: Shapes) -> Misfits:
+    return only_in(wanted, found), only_in(found, wanted), list(wanted.keys() & found.keys())
+
+
+@misfits.mistake(
+    "the third list holds the names whose shapes agree. It should hold those whose shapes differ."
+)
+def lists_the_fitting(wanted: Shapes, found: Shapes) -> Misfits:
+    fitting = [name for name in wanted if wanted[name] == found.get(name)]
+    return only_in(wanted, found), only_in(found, wanted), fitting
+
+
+@misfits.mistake("shapes were compared by their number of elements. (2, 3) is not (3, 2).")
+def compares_sizes(wanted: Shapes, found: Shapes) -> Misfits:
+    sizes = [
+        {name: (math.prod(shape),) for name, shape in each.items()} for each in (wanted, found)
+    ]
+    return only_in(wanted, found), only_in(found, wanted), unlike(*sizes)
+
+
+LEAVES_HOOKS = "a hook would go on firing. Keep the handle of each one, and `remove()` them all."
 
 
 @chapter.exercise(
@@ -410,11 +611,15 @@ def counts_twice(wanted: Shapes, found: Shapes) -> Misfits:
 )
 def recording(trial: Trial) -> None:
     """Each child's output is recorded, in a chain and in a model that branches. No hook stays."""
-    for model in [Sequential(nn.Linear(2, 3), nn.Tanh()), Branches()]:
-        x = trial.rng.normal(size=(2, 2))
-        trial.compare(trial.call(model, x), record_outputs(model, x))
+
+    def check(model: Module) -> None:
+        compare_cases(trial, [(model, np.array([[1.0, -2.0], [0.5, 3.0]]))])
         left = [child for child in model.children() if child._hooks and child._hooks.forward]
-        trial.require(not left, "The outputs are right, but a hook is still registered.")
+        with trial.diagnosing(LEAVES_HOOKS):
+            trial.require(not left, "The outputs are right, but a hook is still registered.")
+
+    check(Sequential(nn.Linear(2, 3), nn.Tanh()))
+    check(Branches())
 
 
 @recording.mistake(
@@ -429,7 +634,7 @@ def binds_late(model: Module, x: Array) -> dict[str, Array]:
     return outputs
 
 
-@recording.mistake("the hooks would go on firing. Keep their handles, and `remove()` each.")
+@recording.mistake(LEAVES_HOOKS)
 def leaves_hooks(model: Module, x: Array) -> dict[str, Array]:
     outputs: dict[str, Array] = {}
     for name, child in model.named_children():
@@ -444,3 +649,18 @@ def assumes_a_chain(model: Module, x: Array) -> dict[str, Array]:
     for name, child in model.named_children():
         x = outputs[name] = child(x)
     return outputs
+
+
+@recording.mistake(
+    "nothing was recorded. Does the model run after the hooks are registered, and before they are "
+    "removed?"
+)
+def records_nothing(model: Module, x: Array) -> dict[str, Array]:
+    return {}
+
+
+@recording.mistake(
+    "each child was given `x` itself. Let the model call its children, and use hooks."
+)
+def feeds_every_child(model: Module, x: Array) -> dict[str, Array]:
+    return {name: child(x) for name, child in model.named_children()}

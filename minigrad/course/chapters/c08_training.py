@@ -6,6 +6,8 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn, optim
+from minigrad.course.checks.cases import compare_cases
+from minigrad.course.checks.numerics import HIDES_NAN, float32, require_nan
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.data import minibatches
@@ -63,10 +65,13 @@ def train_something() -> object:
 )
 def split_into_batches(trial: Trial) -> None:
     """Every example is in one batch, in order, whether or not the batch size divides the count."""
-    cases = [(np.arange(4), 2), (np.arange(7), 3), (np.array([4, 0, 3, 1, 2]), 2)]
-    cases += [(trial.rng.permutation(n), size) for n, size in [(3, 8), (3, 1), (23, 5)]]
-    for order, size in cases:
-        trial.compare(trial.call(order, size), minibatches.split_into_batches(order, size))
+    compare_cases(trial, [(np.array([4, 0, 3, 1, 5, 2]), 2), (trial.rng.permutation(12), 4)])
+    with trial.diagnosing(
+        "it works when the batch size divides the count, but not when examples are left over. They "
+        "make one last, shorter batch."
+    ):
+        compare_cases(trial, [(np.arange(7), 3), (np.arange(3), 8), (trial.rng.permutation(23), 5)])
+    compare_cases(trial, [(trial.rng.permutation(3), 1)])
 
 
 @split_into_batches.mistake("the examples that don't fill a last batch were dropped.")
@@ -84,9 +89,31 @@ def evens_out(order: Array, batch_size: int) -> list[Array]:
     return np.array_split(order, -(-len(order) // batch_size))
 
 
-def check_update(trial: Trial, name: str, cases: list[tuple[Array, Array, float]]) -> None:
+@split_into_batches.mistake(
+    "`batch_size` was taken for the number of batches. It is the number of examples in each."
+)
+def counts_batches(order: Array, batch_size: int) -> list[Array]:
+    return np.array_split(order, batch_size)
+
+
+@split_into_batches.mistake(
+    "the batches hold 0, 1, 2, ..., not the numbers in `order`, so any shuffle is lost."
+)
+def ignores_the_order(order: Array, batch_size: int) -> list[Array]:
+    return np.split(np.arange(len(order)), range(batch_size, len(order), batch_size))
+
+
+@split_into_batches.mistake(
+    "each batch starts one example after the last one did. It should start where that one ended."
+)
+def overlaps(order: Array, batch_size: int) -> list[Array]:
+    return [order[start : start + batch_size] for start in range(len(order))]
+
+
+def check_update(trial: Trial, name: str, *numbers: float) -> None:
     """Check a rule that changes its first array in place, and must only read its second."""
-    for changed, read, number in cases:
+
+    def check(changed: Array, read: Array, number: float) -> None:
         expected, before, untouched = changed.copy(), changed.copy(), read.copy()
         trial.reference(expected, untouched, number)
         trial.call(changed, read, number, mutates=True)
@@ -94,7 +121,15 @@ def check_update(trial: Trial, name: str, cases: list[tuple[Array, Array, float]
         trial.require(not np.array_equal(changed, before), problem, expected, changed)
         trial.compare(changed, expected, f"Afterwards, `{name}`")
         problem = "Your function changed its second argument, which belongs to its caller."
-        trial.require(np.array_equal(read, untouched), problem, untouched, read)
+        trial.require(np.array_equal(read, untouched, equal_nan=True), problem, untouched, read)
+
+    check(np.array([1.0, 2.0]), np.array([10.0, -4.0]), numbers[0])
+    check(np.zeros(1), np.ones(1), numbers[0])
+    for number in numbers[1:]:
+        changed, read = float32(trial.rng.normal(size=(2, 3, 4)))
+        check(changed.T, read.T, number)
+    with trial.diagnosing(HIDES_NAN):
+        check(np.ones(2), np.array([1.0, np.nan]), numbers[0])
 
 
 @chapter.exercise(
@@ -111,12 +146,13 @@ def check_update(trial: Trial, name: str, cases: list[tuple[Array, Array, float]
 )
 def descend(trial: Trial) -> None:
     """The weights move downhill in place, and the direction is left alone."""
-    weight, direction = trial.rng.normal(size=(2, 3, 4)).astype(np.float32)
-    cases = [(np.array([1.0, 2.0]), np.array([1.0, -4.0]), 0.1), (weight, direction, 0.5)]
-    check_update(trial, "weight", cases)
+    check_update(trial, "weight", 0.1, 0.5)
 
 
-@descend.mistake("`weight = ...` makes a new array, which the model never sees. Use `-=`.")
+@descend.mistake(
+    "the array that you were given never changed. `weight - ...` makes a new array, which the "
+    "model doesn't see even if you name it `weight` or return it. Work in place."
+)
 def rebinds(weight: Array, direction: Array, lr: float) -> None:
     weight = weight - lr * direction
 
@@ -130,6 +166,16 @@ def climbs(weight: Array, direction: Array, lr: float) -> None:
 def scales_direction(weight: Array, direction: Array, lr: float) -> None:
     direction *= lr
     weight -= direction
+
+
+@descend.mistake("the step is the whole of `direction`. Scale it by the learning rate.")
+def ignores_lr(weight: Array, direction: Array, lr: float) -> None:
+    weight -= direction
+
+
+@descend.mistake("the old weights were overwritten by the step. They should move by it.")
+def replaces_the_weight(weight: Array, direction: Array, lr: float) -> None:
+    weight[...] = -lr * direction
 
 
 @chapter.exercise(
@@ -146,11 +192,28 @@ def scales_direction(weight: Array, direction: Array, lr: float) -> None:
     use=train_something,
 )
 def channel_statistics(trial: Trial) -> None:
-    """The statistics are right for tables and for images, and a constant channel is safe."""
-    cases = [np.array([[1.0, 100.0], [5.0, 300.0]]), np.arange(8.0).reshape(2, 2, 1, 2)]
-    cases += [np.array([[1.0, 7.0], [5.0, 7.0]]), trial.rng.normal(3, 0.01, (4, 3, 5))]
-    for data in [*cases, trial.rng.normal(size=(1, 3, 2, 4))]:
-        trial.compare(trial.call(data), inputs.channel_statistics(data))
+    """The statistics are right for tables, images and float32, and a constant channel is safe."""
+    tables = [np.array([[1.0, 100.0], [5.0, 300.0]]), trial.rng.normal(3, 4, (5, 3))]
+    compare_cases(trial, [[table] for table in tables])
+    with trial.diagnosing(
+        "it works for a table, but not for every number of axes. Reduce over all of them except "
+        "axis 1."
+    ):
+        compare_cases(trial, [[np.arange(8.0).reshape(2, 2, 1, 2) ** 2]])
+        compare_cases(trial, [[trial.rng.normal(0, 4, size)] for size in [(4, 3, 5), (1, 3, 2, 4)]])
+    with trial.diagnosing(
+        "it works until a channel never varies. Its deviation, and only its, is returned as 1."
+    ):
+        compare_cases(trial, [[np.array([[1.0, 7.0], [5.0, 7.0]])]])
+    with trial.diagnosing(
+        "it works until a deviation is small. Only a deviation of exactly 0 becomes 1."
+    ):
+        compare_cases(trial, [[np.array([[0.0, 0.0], [0.5, 0.0002]])]])
+    with trial.diagnosing(
+        "it works near 0, but in float32 the squares of large numbers lose their small "
+        "differences. Subtract the mean before you square, as `np.std` does."
+    ):
+        compare_cases(trial, [[float32([[10_000], [10_001]])]])
 
 
 @channel_statistics.mistake("the channels were lumped together. Each needs its own statistics.")
@@ -160,13 +223,43 @@ def lumps_channels(data: Array) -> tuple[Array, Array]:
 
 @channel_statistics.mistake("each pixel got its own statistics. Reduce over the later axes too.")
 def per_pixel(data: Array) -> tuple[Array, Array]:
-    return data.mean(0), data.std(0)
+    return data.mean(0), np.where(data.std(0) > 0, data.std(0), 1)
 
 
 @channel_statistics.mistake("a constant channel's deviation of 0 would be divided by. Return 1.")
 def keeps_zero(data: Array) -> tuple[Array, Array]:
     rows = data.swapaxes(0, 1).reshape(data.shape[1], -1)
     return rows.mean(1), rows.std(1)
+
+
+@channel_statistics.mistake("the second array holds variances. The deviation is their square root.")
+def gives_variance(data: Array) -> tuple[Array, Array]:
+    mean, deviation = keeps_zero(data)
+    return mean, np.where(deviation > 0, deviation**2, 1)
+
+
+@channel_statistics.mistake("the channels were averaged away. Axis 1 is the one that stays.")
+def reduces_channels(data: Array) -> tuple[Array, Array]:
+    return data.mean(1), data.std(1)
+
+
+@channel_statistics.mistake(
+    "the reduced axes are still there, with size 1. Each result should have one axis."
+)
+def keeps_axes(data: Array) -> tuple[Array, Array]:
+    axes = (0, *range(2, data.ndim))
+    return data.mean(axes, keepdims=True), data.std(axes, keepdims=True)
+
+
+@channel_statistics.mistake("`reshape` alone mixes the channels, because it never moves an axis.")
+def reshapes_across(data: Array) -> tuple[Array, Array]:
+    rows = data.reshape(-1, data.shape[1])
+    return per_pixel(rows)
+
+
+OWN_GENERATOR = (
+    "the spread is right, but NumPy's own generators ignore `mg.manual_seed`. Draw with `normal`."
+)
 
 
 @chapter.exercise(
@@ -183,7 +276,8 @@ def keeps_zero(data: Array) -> tuple[Array, Array]:
 )
 def kaiming_normal(trial: Trial) -> None:
     """The weights are normal, of the right spread for any shape, and repeat with the seed."""
-    for shape in [(800, 50), (50, 800), (200, 8, 5, 5)]:
+
+    def check(*shape: int) -> None:
         weights = trial.call(shape)
         is_right = isinstance(weights, np.ndarray) and weights.shape == shape
         trial.require(is_right, f"The result should be an array of shape {shape}.", actual=weights)
@@ -193,11 +287,20 @@ def kaiming_normal(trial: Trial) -> None:
         trial.require(abs(weights.mean()) < 0.05 * wanted, "The weights should have a mean of 0.")
         is_bell = abs(np.mean(np.abs(weights) < wanted) - 0.683) < 0.03
         trial.require(is_bell, "The spread is right, but the distribution isn't a normal one.")
-    draws = []
-    for seed in (1, 1, 2):
-        mg.manual_seed(seed)
-        draws.append(trial.call((2, 3)).tolist())
-    trial.require(draws[0] == draws[1] != draws[2], "The weights don't follow `mg.manual_seed`.")
+
+    check(800, 50)
+    check(50, 800)
+    with trial.diagnosing(
+        "it works for a linear layer, but not for filters, which have more axes. `fan_in(shape)` "
+        "counts the inputs of either."
+    ):
+        check(200, 8, 5, 5)
+    with trial.diagnosing(OWN_GENERATOR):
+        draws = []
+        for seed in (1, 1, 2):
+            mg.manual_seed(seed)
+            draws.append(trial.call((2, 3)).tolist())
+        trial.require(draws[0] == draws[1] != draws[2], "The weights don't follow the seed.")
 
 
 @kaiming_normal.mistake("that is the variance. `normal` takes its square root, the deviation.")
@@ -215,9 +318,24 @@ def counts_outputs(shape: tuple[int, ...]) -> Array:
     return normal(shape, (2 / shape[0]) ** 0.5)
 
 
-@kaiming_normal.mistake("NumPy's own generator ignores the library's seed. Draw with `normal`.")
+@kaiming_normal.mistake(OWN_GENERATOR)
 def own_generator(shape: tuple[int, ...]) -> Array:
     return np.random.default_rng().normal(0, (2 / fan_in(shape)) ** 0.5, shape)
+
+
+@kaiming_normal.mistake(
+    "the deviation was doubled. It is the variance that should be, so the 2 belongs under the root."
+)
+def doubles_the_deviation(shape: tuple[int, ...]) -> Array:
+    return normal(shape, 2 / fan_in(shape) ** 0.5)
+
+
+@kaiming_normal.mistake(
+    "the weights grow with the number of inputs. The more inputs there are, the smaller each "
+    "weight must be."
+)
+def upside_down(shape: tuple[int, ...]) -> Array:
+    return normal(shape, (fan_in(shape) / 2) ** 0.5)
 
 
 @chapter.exercise(
@@ -234,12 +352,13 @@ def own_generator(shape: tuple[int, ...]) -> Array:
 )
 def gather_momentum(trial: Trial) -> None:
     """The velocity fades and gains the gradient in place, from rest and when under way."""
-    velocity, grad = trial.rng.normal(size=(2, 3, 4)).astype(np.float32)
-    cases = [(np.array([1.0, 2.0]), np.array([1.0, -4.0]), 0.9), (np.zeros(1), np.ones(1), 0.9)]
-    check_update(trial, "velocity", [*cases, (velocity, grad, 0.5), (velocity, grad, 0.0)])
+    check_update(trial, "velocity", 0.9, 0.5, 0.0)
 
 
-@gather_momentum.mistake("`velocity = ...` makes a new array, so nothing is remembered.")
+@gather_momentum.mistake(
+    "the array that you were given never changed. `velocity = ...` makes a new array, so nothing "
+    "is remembered. Work in place."
+)
 def forgets(velocity: Array, grad: Array, momentum: float) -> None:
     velocity = momentum * velocity + grad
 
@@ -252,6 +371,38 @@ def adds_first(velocity: Array, grad: Array, momentum: float) -> None:
 @gather_momentum.mistake("that is a running average. Here the velocity gains the whole of `grad`.")
 def averages(velocity: Array, grad: Array, momentum: float) -> None:
     velocity[...] = momentum * velocity + (1 - momentum) * grad
+
+
+@gather_momentum.mistake(
+    "`velocity` faded, but never gained `grad`. Both steps must happen in place."
+)
+def only_fades(velocity: Array, grad: Array, momentum: float) -> None:
+    velocity *= momentum
+
+
+@gather_momentum.mistake(
+    "`velocity` gained `grad`, but never faded. Both steps must happen in place."
+)
+def never_fades(velocity: Array, grad: Array, momentum: float) -> None:
+    velocity += grad
+
+
+@gather_momentum.mistake("`momentum` scaled the gradient. It is the old velocity that fades.")
+def fades_the_gradient(velocity: Array, grad: Array, momentum: float) -> None:
+    velocity += momentum * grad
+
+
+@gather_momentum.mistake("the new velocity was added to the old one. It should replace it.")
+def adds_to_itself(velocity: Array, grad: Array, momentum: float) -> None:
+    velocity += momentum * velocity + grad
+
+
+@gather_momentum.mistake(
+    "the gradient was subtracted. The velocity points uphill, as the gradient does: `descend` has "
+    "the minus sign."
+)
+def subtracts(velocity: Array, grad: Array, momentum: float) -> None:
+    velocity[...] = momentum * velocity - grad
 
 
 @chapter.exercise(
@@ -269,17 +420,30 @@ def averages(velocity: Array, grad: Array, momentum: float) -> None:
 )
 def adam_direction(trial: Trial) -> None:
     """The direction is right at the first step and later, for large, tiny and zero gradients."""
-    betas = (0.9, 0.999)
-    cases = [
-        (np.array([0.1 * grad]), np.array([0.001 * grad**2]), 1, betas, 1e-8)
-        for grad in (5.0, 1e-8, 0.0)
-    ]
-    cases += [
-        (trial.rng.normal(size=(2, 3)), trial.rng.random((2, 3)), step, (0.8, 0.95), 1e-3)
-        for step in (2, 7, 10_000)
-    ]
-    for case in cases:
-        trial.compare(trial.call(*case), adam.adam_direction(*case))
+
+    def first_step(grad: float) -> tuple[Array, Array, int, Betas, float]:
+        return np.array([0.1 * grad]), np.array([0.001 * grad**2]), 1, (0.9, 0.999), 1e-8
+
+    def drawn(step: int, eps: float) -> tuple[Array, Array, int, Betas, float]:
+        return (
+            trial.rng.normal(size=(2, 3)),
+            trial.rng.uniform(1, 2, (2, 3)),
+            step,
+            (0.8, 0.95),
+            eps,
+        )
+
+    compare_cases(trial, [first_step(5.0), drawn(1, 1e-8)])
+    with trial.diagnosing(
+        "it works at the first step, but not at later ones. The corrections fade as `step` grows."
+    ):
+        compare_cases(trial, [drawn(step, 1e-8) for step in (2, 7, 10_000)])
+    with trial.diagnosing(
+        "it works while `eps` is too small to matter. Add the `eps` that you are given to the "
+        "divisor, after the correction and the root."
+    ):
+        compare_cases(trial, [first_step(1e-8), first_step(0.0), drawn(2, 0.1)])
+    require_nan(trial, *first_step(np.nan))
 
 
 @adam_direction.mistake("the averages began at 0, so they are too small. Correct both.")
@@ -306,11 +470,45 @@ def corrects_in_place(mean: Array, square: Array, step: int, betas: Betas, eps: 
     return uncorrected(mean, square, step, betas, eps)
 
 
+@adam_direction.mistake("only `mean` was corrected. `square` began at 0 too.")
+def corrects_the_mean_only(
+    mean: Array, square: Array, step: int, betas: Betas, eps: float
+) -> Array:
+    return uncorrected(mean / (1 - betas[0] ** step), square, step, betas, eps)
+
+
+@adam_direction.mistake("both averages were corrected with the same beta. Each has its own.")
+def one_beta(mean: Array, square: Array, step: int, betas: Betas, eps: float) -> Array:
+    return uncorrected(
+        mean / (1 - betas[0] ** step), square / (1 - betas[0] ** step), step, betas, eps
+    )
+
+
+@adam_direction.mistake("the divisor is the average square itself. It needs its square root.")
+def no_root(mean: Array, square: Array, step: int, betas: Betas, eps: float) -> Array:
+    return mean / (1 - betas[0] ** step) / (square / (1 - betas[1] ** step) + eps)
+
+
+@adam_direction.mistake("the correction made the averages smaller still. Divide by it.")
+def multiplies_by_correction(
+    mean: Array, square: Array, step: int, betas: Betas, eps: float
+) -> Array:
+    return uncorrected(
+        mean * (1 - betas[0] ** step), square * (1 - betas[1] ** step), step, betas, eps
+    )
+
+
 def learner() -> tuple[nn.Module, Optimizer]:
     """Return a small model, the same at every call, and its optimiser."""
     mg.manual_seed(0)
     model = nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 2))
     return model, optim.SGD(model.parameters(), lr=0.5, momentum=0.9)
+
+
+ONE_UPDATE = (
+    "the gradients are right, but not the update. Call `optimizer.step()` exactly once, after "
+    "every `.grad` is set, and leave the weights to it."
+)
 
 
 @chapter.exercise(
@@ -329,15 +527,22 @@ def learner() -> tuple[nn.Module, Optimizer]:
 )
 def stepping(trial: Trial) -> None:
     """The loss, the gradients and the new weights are right, for three steps in a row."""
-    (model, optimizer), (twin, its_optimizer) = learner(), learner()
+    (model, optimizer), (copy, its_optimizer) = learner(), learner()
     for size in (2, 5, 3):
-        batch = trial.rng.normal(size=(size, 2)).astype(np.float32), np.arange(size) % 2
-        loss, expected = trial.call(model, optimizer, *batch), one_step(twin, its_optimizer, *batch)
-        for (name, yours), right in zip(model.named_parameters(), twin.parameters(), strict=True):
-            trial.require(yours.grad is not None, f"`{name}` was given no `.grad`.")
-            trial.compare(yours.grad, right.grad, f"The `.grad` of `{name}`", 1e-5)
-        trial.compare(model.state_dict(), twin.state_dict(), "Afterwards, the model's state", 1e-5)
-        trial.compare(loss, expected, "The loss", 1e-5)
+        batch = float32(trial.rng.normal(size=(size, 2))), np.arange(size) % 2
+        expected, loss = one_step(copy, its_optimizer, *batch), trial.call(model, optimizer, *batch)
+        # An answer may clear the gradients once it has stepped, as PyTorch's loops often do.
+        for (name, yours), right in zip(model.named_parameters(), copy.parameters(), strict=True):
+            if yours.grad is not None:
+                trial.compare(yours.grad, right.grad, f"The `.grad` of `{name}`", 1e-5)
+        has_grads = all(parameter.grad is not None for parameter in model.parameters())
+        with trial.diagnosing(ONE_UPDATE if has_grads else ""):
+            trial.compare(model.state_dict(), copy.state_dict(), "Afterwards, the state", 1e-5)
+        with trial.diagnosing(
+            "the update is right, but the result isn't the loss from before it. Run the loss along "
+            "with the gradients, and return its value."
+        ):
+            trial.compare(loss, expected, "The loss", 1e-5)
 
 
 def fill_grads(model: nn.Module, logits: Node, labels: Array, keep: bool = False) -> float:
@@ -349,11 +554,13 @@ def fill_grads(model: nn.Module, logits: Node, labels: Array, keep: bool = False
 
 
 @stepping.mistake(
-    "given an array, the model returned an array, so no path leads from the loss back to the "
-    "parameters. Give it a node: `mg.constant(images)`."
+    "every gradient is 0, so no path leads from the loss back to the parameters. Given an array, a "
+    "model returns an array: give it a node."
 )
 def cuts_the_graph(model: nn.Module, optimizer: Optimizer, images: Array, labels: Array) -> float:
-    return fill_grads(model, model(images), labels)
+    loss = fill_grads(model, model(images), labels)
+    optimizer.step()
+    return loss
 
 
 @stepping.mistake("the gradients are right, but no weight moved. Call `optimizer.step()`.")
@@ -373,3 +580,20 @@ def accumulates(model: nn.Module, optimizer: Optimizer, images: Array, labels: A
     loss = fill_grads(model, model(mg.constant(images)), labels, keep=True)
     optimizer.step()
     return loss
+
+
+@stepping.mistake(
+    "no weight moved, and no parameter has a `.grad`. Are they set before the step? "
+    "`model.parameters()` can be looped over only once, so keep it in a list."
+)
+def sets_no_grads(model: nn.Module, optimizer: Optimizer, images: Array, labels: Array) -> float:
+    return float(mg.Executor(mg.cross_entropy(model(mg.constant(images)), labels)).run())
+
+
+@stepping.mistake("a `.grad` was given a node. Run the gradients first, to get arrays.")
+def stores_nodes(model: nn.Module, optimizer: Optimizer, images: Array, labels: Array) -> float:
+    loss = mg.cross_entropy(model(mg.constant(images)), labels)
+    for parameter in model.parameters():
+        parameter.grad = mg.gradients(loss, parameter)
+    optimizer.step()
+    return 0.0

@@ -9,14 +9,16 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.autodiff import gradients
+from minigrad.course.checks.cases import compare_cases, counting
 from minigrad.course.checks.images import (
     LOOPS_OVER_IMAGES,
     LOOPS_OVER_PIXELS,
-    compare_cases,
-    counting,
+    ONE_STRIDE,
+    STRIDES,
     geometries,
     refuse_slow_loops,
 )
+from minigrad.course.checks.numerics import require_nan
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.executor import Executor
@@ -109,10 +111,19 @@ def convolve_and_differentiate() -> object:
 def sliding(trial: Trial) -> None:
     """Square and oblong filters give the right sums, up to the size of the whole image."""
     cases = [(counting(3, 3), np.array([[1.0, 0.0], [2.0, -1.0]]))]
-    cases += [(counting(2, 4), np.array([[-0.5, 1.0]])), (counting(2, 3), counting(2, 3))]
+    compare_cases(trial, [*cases, (counting(4, 4) ** 2, counting(3, 3))], pictures=True)
+    with trial.diagnosing(
+        "it works for squares, but not when height and width differ. Is one used in place of the "
+        "other?"
+    ):
+        cases = [(counting(2, 4), np.array([[-2.0, 1.0]])), (counting(2, 3), counting(2, 3))]
+        compare_cases(trial, cases, pictures=True)
+    with trial.diagnosing(
+        "it works for whole numbers, but loses fractions. Does your result hold integers?"
+    ):
+        compare_cases(trial, [(counting(2, 2), np.array([[0.25]]))], pictures=True)
     for images, kernel, _ in geometries(trial.rng):
-        cases.append((images[0, 0], trial.rng.normal(size=kernel)))
-    compare_cases(trial, cases, pictures=True)
+        compare_cases(trial, [(images[0, 0], trial.rng.normal(size=kernel))], pictures=True)
 
 
 @sliding.mistake("the filter was turned round. Weight (i, j) multiplies pixel (r + i, s + j).")
@@ -128,7 +139,26 @@ def stops_early(image: Array, weights: Array) -> Array:
 @sliding.mistake("`@` is a matrix product. Use `*`, so each weight meets only the pixel under it.")
 def multiplies_matrices(image: Array, weights: Array) -> Array:
     windows = np.lib.stride_tricks.sliding_window_view(image, weights.shape)
-    return (windows @ weights).sum(axis=(2, 3))
+    return np.array([[np.sum(window @ weights) for window in row] for row in windows])
+
+
+@sliding.mistake("the products were averaged. Add them up.")
+def takes_the_mean(image: Array, weights: Array) -> Array:
+    return slid(image, weights) / weights.size
+
+
+@sliding.mistake("the pixels were added up without their weights.")
+def ignores_weights(image: Array, weights: Array) -> Array:
+    return slid(image, np.ones_like(weights))
+
+
+@sliding.mistake(
+    "`np.dot` of two tables is a matrix product. Use `*`, so each weight meets only the pixel "
+    "under it."
+)
+def takes_dot_products(image: Array, weights: Array) -> Array:
+    windows = np.lib.stride_tricks.sliding_window_view(image, weights.shape)
+    return np.array([[np.dot(window, weights).sum() for window in row] for row in windows])
 
 
 @chapter.exercise(
@@ -146,14 +176,23 @@ def multiplies_matrices(image: Array, weights: Array) -> Array:
 )
 def sizing(trial: Trial) -> None:
     """The count is right for many sizes, kernels, strides and paddings, with pixels left over."""
-    cases = [(5, 3, 1, 0), (5, 3, 1, 1), (7, 3, 2, 0), (8, 3, 2, 0), (1, 3, 1, 1)]
-    cases += itertools.product([5, 6, int(trial.rng.integers(7, 300))], [1, 2, 5], [1, 3], [0, 2])
-    for size, kernel, stride, padding in cases:
-        count = trial.call(size, kernel, stride, padding)
-        expected = len(range(-padding, size + padding - kernel + 1, stride))
-        is_whole = isinstance(count, int | np.integer)
-        trial.require(is_whole, "The result should be an integer.", expected, count)
-        trial.compare(count, expected)
+
+    def check(*cases: Sequence[int]) -> None:
+        for case in cases:
+            count, expected = trial.call(*case), output_size(*case)
+            is_whole = isinstance(count, int | np.integer)
+            trial.require(is_whole, "The result should be an integer.", expected, count)
+            trial.compare(count, expected)
+
+    sizes, kernels = [5, 6, int(trial.rng.integers(7, 300))], [3, 1, 2, 5]
+    check(*itertools.product(sizes, kernels, [1], [0]))
+    with trial.diagnosing("it works without padding. The padding is added at both ends."):
+        check((5, 3, 1, 1), (1, 3, 1, 1), *itertools.product(sizes, kernels, [1], [2]))
+    with trial.diagnosing(
+        "it works with a stride of 1, but not with a larger one. The first window takes no step, "
+        "each further one takes a whole stride, and part of a stride is no use."
+    ):
+        check((7, 3, 2, 0), (8, 3, 2, 0), *itertools.product(sizes, kernels, [3], [0, 2]))
 
 
 @sizing.mistake("you counted the steps. There is one more window than there are steps.")
@@ -176,6 +215,19 @@ def adds_first(size: int, kernel: int, stride: int, padding: int) -> int:
     return (size + 2 * padding - kernel + 1) // stride
 
 
+@sizing.mistake("the padding was left out. It makes the axis longer.")
+def ignores_padding(size: int, kernel: int, stride: int, padding: int) -> int:
+    return (size - kernel) // stride + 1
+
+
+@sizing.mistake(
+    "the division was rounded up, which counts a window that doesn't fit. Pixels left over are "
+    "dropped."
+)
+def rounds_up(size: int, kernel: int, stride: int, padding: int) -> int:
+    return -(-(size + 2 * padding - kernel) // stride) + 1
+
+
 @chapter.exercise(
     "pad_images",
     pad_images,
@@ -192,11 +244,28 @@ def adds_first(size: int, kernel: int, stride: int, padding: int) -> int:
 def padding(trial: Trial) -> None:
     """Borders of any width and value are right, and no loop visits each image or pixel."""
     small = counting(1, 1, 2, 2)
-    cases = [(small, (1, 1), 0.0), (small, (1, 2), 0.0), (small, (0, 1), 0.0)]
-    cases += [(np.full((1, 1, 2, 2), -7.0), (1, 1), -np.inf), (small, (0, 0), 0.0)]
-    cases += [(small + 0.5, (1, 1), 0)]
-    cases += [(images, border, 0) for images, border, _ in geometries(trial.rng)]
-    compare_cases(trial, [*cases, (small, (3, 0), 0.5)])
+    compare_cases(trial, [(small, (1, 1), 0.0), (counting(2, 3, 2, 2), (2, 2), 0.0)])
+    with trial.diagnosing(
+        "it works while rows and columns are alike. The first of the pair is for above and below, "
+        "and the second for left and right."
+    ):
+        compare_cases(trial, [(small, (1, 2), 0.0), (counting(1, 1, 2, 3), (1, 1), 0.0)])
+    with trial.diagnosing(
+        "it works until a padding is 0. Note that the slice `p:-p` is empty then."
+    ):
+        compare_cases(trial, [(small, (0, 1), 0.0), (small, (3, 0), 0.0), (small, (0, 0), 0.0)])
+    with trial.diagnosing(
+        "it works with a border of zeros, but the border should hold `fill`, which may even be "
+        "-inf."
+    ):
+        compare_cases(trial, [(small, (1, 1), 0.5), (-small, (1, 1), -np.inf)])
+    with trial.diagnosing(
+        "it works until `fill` is an integer and the pixels have fractions. The result needs the "
+        "dtype of `images`."
+    ):
+        compare_cases(trial, [(small + 0.5, (1, 1), 0)])
+    compare_cases(trial, [(images, border, 0) for images, border, _ in geometries(trial.rng)])
+    require_nan(trial, small * np.nan, (1, 1), 0.0)
     refuse_slow_loops(trial, lambda n, side: (np.ones((n, 1, side, side)), (1, 1), 0.0))
 
 
@@ -230,6 +299,21 @@ def pads_every_axis(images: Array, padding: Pair, fill: float) -> Array:
     return np.pad(images, padding, constant_values=fill)
 
 
+@padding.mistake("the image grew by the padding only once. It is added on both sides.")
+def pads_one_side(images: Array, padding: Pair, fill: float) -> Array:
+    return bordered(images, padding, fill)[:, :, padding[0] :, padding[1] :]
+
+
+@padding.mistake("the pair was read the wrong way round. Rows come first, and then columns.")
+def swaps_the_pair(images: Array, padding: Pair, fill: float) -> Array:
+    return bordered(images, (padding[1], padding[0]), fill)
+
+
+@padding.mistake("the frame is there, but the image was never copied into it.")
+def forgets_the_image(images: Array, padding: Pair, fill: float) -> Array:
+    return np.full_like(bordered(images, padding, fill), fill)
+
+
 @chapter.exercise(
     "conv_by_loops",
     conv_by_loops,
@@ -246,16 +330,35 @@ def pads_every_axis(images: Array, padding: Pair, fill: float) -> Array:
 )
 def looping(trial: Trial) -> None:
     """Batches, channels, several filters and strides that differ by axis all come out right."""
-    cases = [(counting(1, 1, 3, 3), counting(1, 1, 2, 2), (1, 1))]
-    cases += [(counting(1, 2, 2, 3), counting(1, 2, 2, 2), (1, 1))]
-    cases += [(counting(1, 1, 4, 5), counting(2, 1, 2, 2), (2, 2))]
-    cases += [(counting(2, 1, 3, 6), counting(1, 1, 1, 2), (1, 3))]
+    compare_cases(trial, [(counting(1, 1, 3, 3), counting(1, 1, 2, 2), (1, 1))])
+    with trial.diagnosing(
+        "it works for one channel, but not for several. A filter adds up all of its channels."
+    ):
+        compare_cases(trial, [(counting(1, 2, 2, 2), counting(1, 2, 2, 2), (1, 1))])
+    with trial.diagnosing(
+        "it works for one image and one filter, but not for several. Each pair of them gives a map "
+        "of its own."
+    ):
+        compare_cases(trial, [(counting(2, 1, 2, 2), counting(3, 1, 2, 2), (1, 1))])
+    with trial.diagnosing(
+        "it works for squares, but not when height and width differ. Is one used in place of the "
+        "other?"
+    ):
+        compare_cases(trial, [(counting(1, 1, 2, 4), counting(1, 1, 1, 2), (1, 1))])
+    with trial.diagnosing(STRIDES):
+        compare_cases(trial, [(counting(1, 1, 4, 5), counting(1, 1, 2, 2), (2, 2))])
+    with trial.diagnosing(ONE_STRIDE):
+        compare_cases(trial, [(counting(1, 1, 3, 6), counting(1, 1, 1, 2), (1, 3))])
     for images, kernel, stride in geometries(trial.rng):
-        cases.append((images, trial.rng.normal(size=(2, images.shape[1], *kernel)), stride))
-    compare_cases(trial, cases)
+        compare_cases(
+            trial, [(images, trial.rng.normal(size=(2, images.shape[1], *kernel)), stride)]
+        )
 
 
-@looping.mistake("each channel overwrote the one before. A filter adds up all of its channels.")
+@looping.mistake(
+    "only the last channel counts. Did each one overwrite the one before? A filter adds up all of "
+    "its channels."
+)
 def last_channel(images: Array, weight: Array, stride: Pair) -> Array:
     return convolved(images[:, -1:], weight[:, -1:], stride)
 
@@ -266,9 +369,21 @@ def takes_small_steps(images: Array, weight: Array, stride: Pair) -> Array:
     return convolved(images, weight, (1, 1))[:, :, :rows, :columns]
 
 
-@looping.mistake("the two strides can differ: `stride[0]` goes down, and `stride[1]` across.")
+@looping.mistake(ONE_STRIDE)
 def one_stride(images: Array, weight: Array, stride: Pair) -> Array:
     return convolved(images, weight, (stride[0], stride[0]))
+
+
+@looping.mistake("only the first channel counts. A filter adds up all of its channels.")
+def first_channel(images: Array, weight: Array, stride: Pair) -> Array:
+    return convolved(images[:, :1], weight[:, :1], stride)
+
+
+@looping.mistake(
+    "the filter was turned round. Weight (i, j) multiplies pixel (i, j) of the window."
+)
+def turns_the_filter(images: Array, weight: Array, stride: Pair) -> Array:
+    return convolved(images, weight[:, :, ::-1, ::-1], stride)
 
 
 @chapter.exercise(
@@ -288,10 +403,22 @@ def one_stride(images: Array, weight: Array, stride: Pair) -> Array:
 )
 def unfolding(trial: Trial) -> None:
     """Every window is in its place, for any geometry, and no loop visits each image or window."""
-    cases = [(counting(1, 1, 2, 4), (2, 2), (1, 1)), (counting(1, 1, 4, 4), (2, 2), (2, 2))]
-    cases += [(counting(1, 1, 2, 5), (2, 2), (2, 2)), (counting(1, 2, 3, 6), (1, 2), (1, 3))]
-    cases += [(pad_images(counting(1, 1, 1, 1), (1, 1), -np.inf), (2, 2), (1, 1))]
-    compare_cases(trial, [*cases, *geometries(trial.rng)])
+    cases = [(counting(1, 1, 2, 4), (2, 2), (1, 1)), (counting(2, 2, 4, 4), (2, 3), (1, 1))]
+    compare_cases(trial, cases)
+    with trial.diagnosing(STRIDES):
+        compare_cases(trial, [(counting(1, 1, 4, 4), (2, 2), (2, 2))])
+    with trial.diagnosing(
+        "it works until pixels are left over at the far end. A slice with a step may then run on "
+        "past the last window."
+    ):
+        compare_cases(trial, [(counting(1, 1, 2, 5), (2, 2), (2, 2))])
+    compare_cases(trial, [(counting(1, 1, 3, 6), (1, 2), (1, 3)), *geometries(trial.rng)])
+    with trial.diagnosing(
+        "it works until a pixel is -inf, as a border may be. Copy the pixels, with no arithmetic: "
+        "0 times infinity is NaN."
+    ):
+        compare_cases(trial, [(np.array([[[[-np.inf, 1.0, 2.0]]]]), (1, 2), (1, 1))])
+    require_nan(trial, np.full((1, 1, 1, 1), np.nan), (1, 1), (1, 1))
     refuse_slow_loops(trial, lambda n, side: (np.ones((n, 1, side + 1, side + 1)), (2, 2), (1, 1)))
 
 
@@ -306,7 +433,10 @@ def has_no_step(images: Array, kernel: Pair, stride: Pair) -> Array:
     return windows_of(images, kernel, (1, 1))[..., :rows, :columns]
 
 
-@unfolding.mistake("a slice runs on past the last window. Cut it to `rows` and `columns`.")
+@unfolding.mistake(
+    "a slice of the image is larger than its place in the result. It runs on past the last window, "
+    "so cut it to the number of rows and columns."
+)
 def runs_on(images: Array, kernel: Pair, stride: Pair) -> Array:
     windows = windows_of(images, kernel, stride)
     for i, j in np.ndindex(kernel):
@@ -331,6 +461,16 @@ def copies_each_window(images: Array, kernel: Pair, stride: Pair) -> Array:
     return windows
 
 
+@unfolding.mistake("the strides are swapped. `stride[0]` goes down, and `stride[1]` across.")
+def swaps_the_strides(images: Array, kernel: Pair, stride: Pair) -> Array:
+    return windows_of(images, kernel, (stride[1], stride[0]))
+
+
+@unfolding.mistake(ONE_STRIDE)
+def takes_one_stride(images: Array, kernel: Pair, stride: Pair) -> Array:
+    return windows_of(images, kernel, (stride[0], stride[0]))
+
+
 @chapter.exercise(
     "apply_filters",
     apply_filters,
@@ -347,13 +487,22 @@ def copies_each_window(images: Array, kernel: Pair, stride: Pair) -> Array:
 )
 def filtering(trial: Trial) -> None:
     """Each filter meets each window of each image, and no loop visits each image or window."""
-    cases = [(counting(1, 1, 2, 2, 1, 3), counting(1, 1, 2, 2))]
-    cases += [(counting(1, 2, 1, 2, 1, 3), counting(2, 2, 1, 2))]
+    compare_cases(trial, [(counting(1, 1, 2, 2, 1, 3), counting(1, 1, 2, 2))])
+    with trial.diagnosing(
+        "it works for one channel and one filter, but not for several. `reshape` never moves an "
+        "axis, so merge only axes that are neighbours."
+    ):
+        compare_cases(trial, [(counting(1, 2, 1, 2, 1, 3), counting(2, 2, 1, 2))])
+    with trial.diagnosing(
+        "it works for one image, but not for a batch. The batch axis must stay first, and apart "
+        "from the others."
+    ):
+        compare_cases(trial, [(counting(2, 2, 1, 2, 1, 3), counting(3, 2, 1, 2))])
     for images, kernel, stride in geometries(trial.rng):
         weight = trial.rng.normal(size=(4, images.shape[1], *kernel))
-        cases.append((im2col(images, kernel, stride), weight))
-    compare_cases(trial, cases)
+        compare_cases(trial, [(im2col(images, kernel, stride), weight)])
     weight = counting(2, 1, 2, 2)
+    require_nan(trial, np.full((1, 1, 2, 2, 1, 1), np.nan), weight)
     refuse_slow_loops(trial, lambda n, side: (np.ones((n, 1, 2, 2, side, side)), weight))
 
 
@@ -376,6 +525,21 @@ def filters_each_image(windows: Array, weight: Array) -> Array:
     return np.stack([np.tensordot(weight, of_image, 3) for of_image in windows])
 
 
+@filtering.mistake("the filters' axis comes before the images'. The batch axis stays first.")
+def filters_first(windows: Array, weight: Array) -> Array:
+    return np.einsum("ncijrs,fcij->fnrs", windows, weight)
+
+
+@filtering.mistake("the filters' axis comes last. It belongs just after the batch axis.")
+def filters_last(windows: Array, weight: Array) -> Array:
+    return np.einsum("ncijrs,fcij->nrsf", windows, weight)
+
+
+@filtering.mistake("the last axis was split as (columns, rows). Rows come first.")
+def swaps_rows_and_columns(windows: Array, weight: Array) -> Array:
+    return stays_flat(windows, weight).reshape(len(windows), len(weight), *windows.shape[:3:-1])
+
+
 @chapter.exercise(
     "filter_gradient",
     filter_gradient,
@@ -392,12 +556,22 @@ def filters_each_image(windows: Array, weight: Array) -> Array:
 )
 def weighing(trial: Trial) -> None:
     """Each weight collects from every window of every image, and no loop visits each of those."""
-    cases = [(counting(1, 1, 2, 2, 1, 3), counting(1, 1, 1, 3))]
-    cases += [(counting(2, 1, 1, 2, 1, 2), counting(2, 1, 1, 2))]
+    compare_cases(trial, [(counting(1, 1, 2, 2, 1, 3), counting(1, 1, 1, 3))])
+    with trial.diagnosing(
+        "it works for one image, but not for a batch. The images share the weights, so their "
+        "gradients add up."
+    ):
+        compare_cases(trial, [(counting(2, 1, 1, 2, 1, 2), counting(2, 1, 1, 2))])
+    with trial.diagnosing(
+        "it works for one channel and one filter, but not for several. The filters' axis comes "
+        "first, and `reshape` never moves an axis."
+    ):
+        compare_cases(trial, [(counting(2, 2, 1, 2, 1, 2), counting(2, 3, 1, 2))])
     for images, kernel, stride in geometries(trial.rng):
         windows = im2col(images, kernel, stride)
-        cases.append((windows, trial.rng.normal(size=(len(images), 4, *windows.shape[4:]))))
-    compare_cases(trial, cases)
+        grad = trial.rng.normal(size=(len(images), 4, *windows.shape[4:]))
+        compare_cases(trial, [(windows, grad)])
+    require_nan(trial, np.ones((1, 1, 2, 2, 1, 1)), np.full((1, 1, 1, 1), np.nan))
     refuse_slow_loops(
         trial, lambda n, side: (np.ones((n, 1, 2, 2, side, side)), np.ones((n, 2, side, side)))
     )
@@ -427,6 +601,16 @@ def weighs_each_image(windows: Array, grad: Array) -> Array:
     )
 
 
+@weighing.mistake("each filter's gradient is still one row. Give it the shape of a filter.")
+def leaves_it_flat(windows: Array, grad: Array) -> Array:
+    return np.einsum("ncijrs,nfrs->fcij", windows, grad).reshape(grad.shape[1], -1)
+
+
+@weighing.mistake("only the first image counts. Every image used the weights, so add up them all.")
+def first_image_only(windows: Array, grad: Array) -> Array:
+    return np.einsum("cijrs,frs->fcij", windows[0], grad[0])
+
+
 @chapter.exercise(
     "col2im",
     col2im,
@@ -444,12 +628,19 @@ def weighs_each_image(windows: Array, grad: Array) -> Array:
 def folding(trial: Trial) -> None:
     """It is the adjoint of `im2col`, with overlaps and gaps, and no loop visits each window."""
     cases = [(counting(1, 1, 2, 2, 1, 2), (2, 3), (1, 1))]
-    cases += [(counting(1, 1, 2, 2, 1, 2), (2, 4), (2, 2))]
-    cases += [(counting(1, 1, 1, 2, 2, 2), (2, 6), (1, 3))]
+    compare_cases(trial, [*cases, (counting(2, 2, 2, 3, 3, 2), (4, 4), (1, 1))])
+    with trial.diagnosing(STRIDES):
+        compare_cases(trial, [(counting(1, 1, 2, 2, 2, 2), (4, 4), (2, 2))])
+    with trial.diagnosing(
+        "it works until pixels are left over at the far end. They stay 0, and the result still has "
+        "the given `size`."
+    ):
+        compare_cases(trial, [(counting(1, 1, 2, 2, 1, 2), (3, 5), (2, 2))])
+    compare_cases(trial, [(counting(1, 1, 1, 2, 2, 2), (2, 6), (1, 3))])
     for images, kernel, stride in geometries(trial.rng):
-        shape = im2col(images, kernel, stride).shape
-        cases.append((trial.rng.standard_normal(tuple(shape)), images.shape[2:], stride))
-    compare_cases(trial, cases)
+        windows = trial.rng.normal(size=im2col(images, kernel, stride).shape)
+        compare_cases(trial, [(windows, images.shape[2:], stride)])
+    require_nan(trial, np.full((1, 1, 1, 1, 1, 1), np.nan), (1, 1), (1, 1))
     refuse_slow_loops(
         trial, lambda n, side: (np.ones((n, 1, 2, 2, side, side)), (side + 1, side + 1), (1, 1))
     )
@@ -457,9 +648,9 @@ def folding(trial: Trial) -> None:
 
 @folding.mistake("where windows overlap, one replaced another. Add with `+=`, don't assign.")
 def assigns(windows: Array, size: Pair, stride: Pair) -> Array:
-    images = np.zeros((*windows.shape[:2], *size))
-    for i, j, r, s in np.ndindex(windows.shape[2:]):
-        images[:, :, r * stride[0] + i, s * stride[1] + j] = windows[:, :, i, j, r, s]
+    images, (rows, columns) = np.zeros((*windows.shape[:2], *size)), windows.shape[4:]
+    for i, j in np.ndindex(windows.shape[2:4]):
+        images[:, :, i :: stride[0], j :: stride[1]][:, :, :rows, :columns] = windows[:, :, i, j]
     return images
 
 
@@ -480,4 +671,23 @@ def adds_each_window(windows: Array, size: Pair, stride: Pair) -> Array:
     for r, s in np.ndindex(windows.shape[4:]):
         corner = images[:, :, r * stride[0] :, s * stride[1] :]
         corner[:, :, : windows.shape[2], : windows.shape[3]] += windows[..., r, s]
+    return images
+
+
+@folding.mistake(
+    "the result is all zeros. Were the windows added to a copy? Add them into a slice of the "
+    "result itself, in place."
+)
+def adds_to_a_copy(windows: Array, size: Pair, stride: Pair) -> Array:
+    return np.zeros((*windows.shape[:2], *size))
+
+
+@folding.mistake(
+    "a slice of the result is larger than the windows that go into it. It runs on past the last "
+    "window, so cut it to the number of rows and columns."
+)
+def overruns(windows: Array, size: Pair, stride: Pair) -> Array:
+    images = np.zeros((*windows.shape[:2], *size))
+    for i, j in np.ndindex(windows.shape[2:4]):
+        images[:, :, i :: stride[0], j :: stride[1]] += windows[:, :, i, j]
     return images

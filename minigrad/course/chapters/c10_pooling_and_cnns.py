@@ -9,14 +9,14 @@ import numpy as np
 import minigrad as mg
 from minigrad import nn
 from minigrad.autodiff import gradients
+from minigrad.course.checks.cases import compare_cases, counting
 from minigrad.course.checks.images import (
     LOOPS_OVER_IMAGES,
     LOOPS_OVER_PIXELS,
-    compare_cases,
-    counting,
     geometries,
     refuse_slow_loops,
 )
+from minigrad.course.checks.numerics import HIDES_NAN, require_nan
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.executor import Executor
@@ -71,11 +71,18 @@ def random_poolings(trial: Trial, kind: type[Pooling]) -> list[tuple[Pooling, Ar
     ]
 
 
-def check_pooling(trial: Trial, kind: type[Pooling], *more: tuple[Pooling, Array]) -> None:
-    """Check an answer for the `forward` of a pooling op."""
-    op = kind(*TWO_BY_TWO)
-    cases = [(op, BLOCKS), (kind(*PADDED), np.full((1, 1, 2, 2), -7.0)), *more]
-    compare_cases(trial, cases + random_poolings(trial, kind))
+def check_pooling(trial: Trial, kind: type[Pooling], border: str) -> None:
+    """Check the `forward` of a pooling op. `border` says what its padding should do."""
+    op, oblong = kind(*TWO_BY_TWO), kind(*read_window((2, 3), 1, 0))
+    compare_cases(trial, [(op, BLOCKS), (op, trial.rng.normal(size=(2, 3, 4, 6)))])
+    with trial.diagnosing(
+        "it works for windows of 2 by 2, but a window may have any height and width."
+    ):
+        compare_cases(trial, [(oblong, BLOCKS)])
+    with trial.diagnosing(f"it works until there is padding. {border}"):
+        compare_cases(trial, [(kind(*PADDED), np.full((1, 1, 2, 2), n)) for n in (-9.0, -1e30)])
+    compare_cases(trial, random_poolings(trial, kind))
+    require_nan(trial, op, np.where(BLOCKS == 3, np.nan, BLOCKS))
     refuse_slow_loops(trial, lambda n, side: (op, np.ones((n, 1, 2 * side, 2 * side))))
 
 
@@ -93,9 +100,7 @@ def check_pooling(trial: Trial, kind: type[Pooling], *more: tuple[Pooling, Array
 )
 def maxima(trial: Trial) -> None:
     """The largest pixel wins, padding never does, NaN shows, and no loop visits each window."""
-    very_negative = (MaxPool2d(*PADDED), np.full((1, 1, 2, 2), -1e30))
-    spoilt = (MaxPool2d(*TWO_BY_TWO), np.where(BLOCKS == 3, np.nan, BLOCKS))
-    check_pooling(trial, MaxPool2d, very_negative, spoilt)
+    check_pooling(trial, MaxPool2d, "The border must lose to every pixel, however negative.")
 
 
 @maxima.mistake("a border of zeros beats negative pixels. Pad with a value that can never win.")
@@ -113,7 +118,7 @@ def across_windows(self: Pooling, images: Array) -> Array:
     return self.windows(images, -np.inf).max(axis=(4, 5))
 
 
-@maxima.mistake("a NaN was passed over. It is the sign of a fault earlier on, so let it through.")
+@maxima.mistake(HIDES_NAN)
 def hides_nan(self: Pooling, images: Array) -> Array:
     return np.nanmax(self.windows(images, -np.inf), axis=(2, 3))
 
@@ -132,6 +137,11 @@ def pools_each_window(self: Pooling, images: Array) -> Array:
     return pooled
 
 
+@maxima.mistake("only one of a window's two axes was reduced.")
+def one_kernel_axis(self: Pooling, images: Array) -> Array:
+    return self.windows(images, -np.inf).max(axis=2)
+
+
 @chapter.exercise(
     "winning_positions",
     winning_positions,
@@ -146,13 +156,27 @@ def pools_each_window(self: Pooling, images: Array) -> Array:
 )
 def winners(trial: Trial) -> None:
     """Positions count in reading order, the first of a tie wins, and no loop visits each window."""
-    cases = [(BLOCKS, (2, 2), (2, 2)), (TIED, (2, 2), (2, 2)), (-BLOCKS, (2, 3), (1, 1))]
-    cases += [(images.round(), kernel, stride) for images, kernel, stride in geometries(trial.rng)]
-    for case in cases:
-        windows = im2col(*case)
-        positions = trial.call(windows)
-        trial.compare(positions, winning_positions(windows))
-        trial.require(positions.dtype.kind in "iu", "Positions should be integers, not floats.")
+
+    def check(*cases: tuple[Array, Pair, Pair]) -> None:
+        for case in cases:
+            windows = im2col(*case)
+            positions = trial.call(windows)
+            trial.compare(positions, winning_positions(windows))
+            trial.require(positions.dtype.kind in "iu", "Positions should be integers, not floats.")
+
+    check((BLOCKS, (2, 2), (2, 2)), (trial.rng.uniform(1, 9, (2, 3, 4, 6)), (2, 2), (2, 2)))
+    with trial.diagnosing(
+        "it works for square windows, but not for oblong ones. Each row of a window is kw long."
+    ):
+        check((BLOCKS, (2, 3), (1, 1)))
+    with trial.diagnosing("it works until pixels tie. Then the lowest position wins."):
+        check((TIED, (2, 2), (2, 2)))
+    with trial.diagnosing(
+        "it works for positive pixels, but the largest may be negative, and as negative as you "
+        "like."
+    ):
+        check((-1 - BLOCKS, (2, 2), (2, 2)), (-1e30 * (1 + BLOCKS), (2, 2), (2, 2)))
+    check(*[(images.round(), kernel, stride) for images, kernel, stride in geometries(trial.rng)])
     refuse_slow_loops(trial, lambda n, side: [np.ones((n, 1, 2, 2, side, side))])
 
 
@@ -185,6 +209,13 @@ def searches_each_image(windows: Array) -> Array:
     return np.concatenate([first_largest(each[None]) for each in windows])
 
 
+@winners.mistake(
+    "`reshape` never moves an axis, so the merged axis must stay where the window's two axes were."
+)
+def merges_at_the_end(windows: Array) -> Array:
+    return windows.reshape(*windows.shape[:2], *windows.shape[4:], -1).argmax(axis=-1)
+
+
 @chapter.exercise(
     "route_to_winners",
     route_to_winners,
@@ -202,10 +233,24 @@ def searches_each_image(windows: Array) -> Array:
 def routing(trial: Trial) -> None:
     """Each gradient goes to its winner alone, in any window, and no loop visits each window."""
     grad = np.array([[[[10.0, -20.0]]]])
-    cases = [(grad, np.array([[[[2, 3]]]]), (2, 2)), (grad, np.array([[[[3, 2]]]]), (2, 3))]
-    for grad, kernel, _ in geometries(trial.rng):
-        cases.append((grad, trial.rng.integers(kernel[0] * kernel[1], size=grad.shape), kernel))
+    cases = [(grad, np.array([[[[2, 3]]]]), (2, 2)), (grad, np.array([[[[1, 0]]]]), (2, 2))]
     compare_cases(trial, cases)
+    with trial.diagnosing(
+        "it works for windows of 2 by 2, but a window may have any height and width. Each of its "
+        "rows is kw long."
+    ):
+        compare_cases(
+            trial, [(grad, np.array([[[[3, 2]]]]), kernel) for kernel in [(2, 3), (3, 2)]]
+        )
+    with trial.diagnosing(
+        "it works for whole numbers, but loses fractions. Does your result hold integers, as "
+        "`positions` does?"
+    ):
+        compare_cases(trial, [(grad / 8, np.array([[[[2, 3]]]]), (2, 2))])
+    for drawn, kernel, _ in geometries(trial.rng):
+        positions = trial.rng.integers(kernel[0] * kernel[1], size=drawn.shape)
+        compare_cases(trial, [(drawn, positions, kernel)])
+    require_nan(trial, grad * np.nan, np.array([[[[2, 3]]]]), (2, 2))
     refuse_slow_loops(
         trial, lambda n, side: (ones := np.ones((n, 1, side, side)), ones.astype(int), (2, 2))
     )
@@ -238,6 +283,19 @@ def routes_each_image(grad: Array, positions: Array, kernel: Pair) -> Array:
     return np.concatenate(each)
 
 
+@routing.mistake("every pixel of a window got the gradient. Only the winner should.")
+def pays_everyone(grad: Array, positions: Array, kernel: Pair) -> Array:
+    return grad[:, :, None, None] * np.ones((*kernel, 1, 1))
+
+
+@routing.mistake(
+    "the position of pixel (i, j) was taken to be i + j. Each row before it holds kw pixels."
+)
+def adds_i_and_j(grad: Array, positions: Array, kernel: Pair) -> Array:
+    i, j = np.indices(kernel)[..., None, None]
+    return grad[:, :, None, None] * (positions[:, :, None, None] == i + j)
+
+
 @chapter.exercise(
     "avg_pool",
     AvgPool2d.forward,
@@ -252,7 +310,7 @@ def routes_each_image(grad: Array, positions: Array, kernel: Pair) -> Array:
 )
 def means(trial: Trial) -> None:
     """Each window gives its mean, padding counts as zeros, and no loop visits each window."""
-    check_pooling(trial, AvgPool2d)
+    check_pooling(trial, AvgPool2d, "The border counts as pixels of value 0.")
 
 
 @means.mistake("these are sums. Divide by the number of pixels in a window.")
@@ -270,6 +328,18 @@ def averages_each_image(self: Pooling, images: Array) -> Array:
     return np.stack([each.mean(axis=(1, 2)) for each in self.windows(images, 0)])
 
 
+@means.mistake("the last two axes go from window to window. Axes 2 and 3 run within one.")
+def between_windows(self: Pooling, images: Array) -> Array:
+    return self.windows(images, 0).mean(axis=(4, 5))
+
+
+@means.mistake(
+    "the padding was left out of the mean, as `np.nanmean` would. It counts as pixels of value 0."
+)
+def skips_the_border(self: Pooling, images: Array) -> Array:
+    return np.nanmean(self.windows(images, np.nan), axis=(2, 3))
+
+
 @chapter.exercise(
     "avg_unpool",
     AvgUnpool.forward,
@@ -277,7 +347,7 @@ def averages_each_image(self: Pooling, images: Array) -> Array:
     minutes=10,
     hints=[
         "If one pixel of a window grows by 1, by how much does the window's mean grow?",
-        "Every pixel of a window gets the same share of that window's `grad`. "
+        "Every pixel of a window gets the same fraction of that window's `grad`. "
         "`grad[:, :, None, None]` has six axes, two of which have size 1.",
         "Divide `grad` by kh * kw, give it the two kernel axes, and stretch those to kh and kw "
         "with `np.broadcast_to`. Hand the result to `self.fold`.",
@@ -287,13 +357,16 @@ def averages_each_image(self: Pooling, images: Array) -> Array:
 def sharing(trial: Trial) -> None:
     """Gradients are shared equally, overlaps add up, and no loop visits each window."""
     op, grad = AvgUnpool(*TWO_BY_TWO), np.array([[[[8.0, -20.0]]]])
-    cases: list[tuple[Pooling, Array, Array]] = [(op, grad, BLOCKS)]
-    cases.append((AvgUnpool(*read_window((2, 3), 1, 0)), grad, BLOCKS))
+    compare_cases(trial, [(op, grad, BLOCKS)])
+    with trial.diagnosing(
+        "it works for separate windows of 2 by 2, but a window holds kh * kw pixels, and may "
+        "overlap the next. `self.fold` adds up the overlaps."
+    ):
+        compare_cases(trial, [(AvgUnpool(*read_window((2, 3), 1, 0)), grad, BLOCKS)])
     for each, images in random_poolings(trial, AvgUnpool):
-        cases.append(
-            (each, trial.rng.normal(size=each.windows(images, 0)[:, :, 0, 0].shape), images)
-        )
-    compare_cases(trial, cases)
+        drawn = trial.rng.normal(size=each.windows(images, 0)[:, :, 0, 0].shape)
+        compare_cases(trial, [(each, drawn, images)])
+    require_nan(trial, op, grad * np.nan, BLOCKS)
     refuse_slow_loops(
         trial,
         lambda n, side: (op, np.ones((n, 1, side, side)), np.ones((n, 1, 2 * side, 2 * side))),
@@ -304,7 +377,9 @@ def repeated(grad: Array, kernel: Pair) -> Array:
     return grad[:, :, None, None] * np.ones((*kernel, 1, 1))
 
 
-@sharing.mistake("every pixel got the whole of `grad`. Its share is 1 / (kh * kw).")
+@sharing.mistake(
+    "every pixel got the whole of `grad`. How far does one pixel move its window's mean?"
+)
 def gives_all(self: Pooling, grad: Array, images: Array) -> Array:
     return self.fold(repeated(grad, self.kernel), images)
 
@@ -317,6 +392,16 @@ def one_pixel(self: Pooling, grad: Array, images: Array) -> Array:
 @sharing.mistake("a window needn't be square. It holds kh * kw pixels.")
 def assumes_square(self: Pooling, grad: Array, images: Array) -> Array:
     return self.fold(repeated(grad / self.kernel[0] ** 2, self.kernel), images)
+
+
+@sharing.mistake("these are still windows. Add them back into the shape of the images.")
+def never_folds(self: Pooling, grad: Array, images: Array) -> Array:
+    return repeated(grad / np.prod(self.kernel), self.kernel)
+
+
+@sharing.mistake("the gradient was divided by one side of the window. It holds kh * kw pixels.")
+def divides_by_a_side(self: Pooling, grad: Array, images: Array) -> Array:
+    return self.fold(repeated(grad / self.kernel[0], self.kernel), images)
 
 
 @chapter.exercise(
@@ -349,6 +434,11 @@ def reads_the_batch(maps: Node) -> Node:
     return mg.reshape(maps, (maps.shape[0], -1))  # type: ignore[index, arg-type]
 
 
+@flattening.mistake("each channel became a row of its own. A row holds all of an image's channels.")
+def row_for_each_map(maps: Node) -> Node:
+    return mg.reshape(maps, (-1, np.prod(maps.shape[2:])))  # type: ignore[index, arg-type]
+
+
 def layers_of(model: nn.Sequential) -> list[str]:
     return [type(layer).__name__ for layer in model]
 
@@ -375,17 +465,25 @@ def network(trial: Trial) -> None:
     kinds = itertools.zip_longest(layers_of(model), layers_of(expected), fillvalue="absent")
     for position, (kind, right) in enumerate(kinds):
         problem = f"Layer {position}, counting from 0, is {kind}, but should be {right}."
-        trial.require(kind == right, problem, expected, model)
+        with trial.diagnosing(
+            "a layer is missing, extra, out of place or of another kind. Go through the "
+            "docstring's list, one layer at a time."
+        ):
+            trial.require(kind == right, problem, actual=model)
     images = trial.rng.random((2, 1, 28, 28), np.float32)
     for position, (layer, wanted) in enumerate(zip(model, expected, strict=True)):
         shapes = [[parameter.shape for parameter in each.parameters()] for each in (layer, wanted)]
-        problem = f"Layer {position}, counting from 0, has parameters of the wrong shape."
-        trial.require(shapes[0] == shapes[1], problem, wanted, layer)
+        what = f"In layer {position}, counting from 0, the list of the parameters' shapes"
+        with trial.diagnosing(
+            f"the layers are of the right kinds, but look at the arguments of {layer!r}."
+        ):
+            trial.compare(shapes[0], shapes[1], what)
         wanted.load_state_dict(layer.state_dict())
         actual, images = layer(images), wanted(images)
         problem = f"Layer {position}, counting from 0, doesn't compute what it should."
         is_same = actual.shape == images.shape and np.allclose(actual, images, atol=1e-5)
-        trial.require(is_same, problem, wanted, layer)
+        with trial.diagnosing(f"look at the window, the stride and the padding of {layer!r}."):
+            trial.require(is_same, problem, wanted, layer)
     is_new = set(model.parameters()).isdisjoint(trial.call().parameters())
     trial.require(is_new, "Two calls share their parameters. Make the layers inside the function.")
 
@@ -413,8 +511,8 @@ def ends_in_relu() -> nn.Sequential:
 
 
 @network.mistake(
-    "the first linear layer needs the length of a flattened image. Follow a side of 28 pixels "
-    "through both convolutions and both poolings, and remember the 16 channels."
+    "the first linear layer expects maps of 5 by 5. Follow a side of 28 pixels through both "
+    "convolutions and both poolings."
 )
 def miscounts() -> nn.Sequential:
     return lenet_with(features=400)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from minigrad.codegen import steps as stepping
 from minigrad.codegen.canonical import node_in
 from minigrad.codegen.layout import REQUIRED, Setting, literal
 from minigrad.codegen.steps import Step
-from minigrad.course.checks.random_graphs import random_graph
+from minigrad.course.checks.cases import compare_cases
+from minigrad.course.checks.random_graphs import compare_selection, random_graph
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Node, Variable, toposort
@@ -76,6 +77,16 @@ def sketch(text: str) -> tuple[list[Step], Nodes, Nodes]:
     return steps, named(first), named(last)
 
 
+def spell_out(text: str) -> str:
+    """Write one of `sketch`'s lines as a function in Python."""
+    first, *lines, last = (part.split() for part in text.split("; "))
+    body = []
+    for words in lines:
+        at = words.index("=")
+        body.append(f"{', '.join(words[:at])} = {words[at + 1]}({', '.join(words[at + 2 :])})")
+    return f"def group({', '.join(first)}): {'; '.join(body)}; return {', '.join(last)}"
+
+
 @chapter.exercise(
     "split_by_call",
     grouping.split_by_call,
@@ -95,14 +106,40 @@ def calls(trial: Trial) -> None:
     first, second = Call("first", layer, top), Call("second", layer, top)
     inner = Call("inner", nn.Tanh(), first)
     scopes = [first, second, inner, Call("innermost", nn.Tanh(), inner), top, None]
-    cases: list[list[Any]] = [[second, second], [first, second], [first, inner], scopes]
-    cases.append([scopes[n] for n in trial.rng.integers(6, size=12)])
+
+    def check(outer: Scope | None, *places: Any) -> None:
+        nodes = [node_in(scope, Negate(), [x]) for scope in places]
+        result = trial.call(nodes, outer)
+        trial.given["their scopes"] = list(places)
+        trial.compare(result, grouping.split_by_call(nodes, outer))
+
+    check(top, second, second)
+    check(top, first, second, first)
+    with trial.diagnosing(
+        "it works for nodes of the direct calls, but not for those built further in. Climb from a "
+        "node's scope, however many levels it takes."
+    ):
+        check(top, first, inner)
+        check(top, *scopes[:4])
+    with trial.diagnosing(
+        "it works until a node lies in no direct call of `outer`. Climbing from it ends at None, "
+        "and it is left out."
+    ):
+        check(top, *scopes)
+        check(first, *scopes)
+    with trial.diagnosing(
+        "it works until `outer` is None. The direct calls are then the scopes with no parent."
+    ):
+        check(None, *scopes)
     for outer in (top, None, first):
-        for case in cases:
-            nodes = [node_in(scope, Negate(), [x]) for scope in case]
-            result = trial.call(nodes, outer)
-            trial.given["their scopes"] = case
-            trial.compare(result, grouping.split_by_call(nodes, outer))
+        check(outer, *[scopes[n] for n in trial.rng.integers(6, size=12)])
+
+
+def ancestors(node: Node) -> Iterator[Scope]:
+    scope = node.scope
+    while scope is not None:
+        yield scope
+        scope = scope.parent
 
 
 @calls.mistake("nodes built in deeper calls were lost. Climb from a node's scope towards `outer`.")
@@ -113,7 +150,15 @@ def stays_shallow(nodes: Nodes, outer: Scope) -> dict[Scope, Nodes]:
 
 @calls.mistake("each node replaced the one before it in its call's list. Append to the list.")
 def overwrites(nodes: Nodes, outer: Scope) -> dict[Scope, Nodes]:
-    return {node.scope: [node] for node in nodes}
+    return {call: [node] for node in nodes for call in ancestors(node) if call.parent is outer}
+
+
+@calls.mistake(
+    "each node went under its own scope. It belongs to the direct call of `outer` that its scope "
+    "lies in."
+)
+def by_own_scope(nodes: Nodes, outer: Scope) -> dict[Scope, Nodes]:
+    return {node.scope: [n for n in nodes if n.scope is node.scope] for node in nodes}
 
 
 THROUGH_A_SET = (
@@ -137,22 +182,21 @@ THROUGH_A_SET = (
 )
 def edges_in(trial: Trial) -> None:
     """Every value from outside is found once, in order of first use, whether a leaf or not."""
+
+    def check(nodes: Nodes) -> None:
+        extra = "it isn't a value from outside that a node of the group reads."
+        missing = "it lies outside the group, and a node of the group reads it."
+        compare_selection(trial, nodes, extra=extra, missing=missing)
+
     x, y = Variable("x"), Variable("y")
     wave = ops.sin(x)
-    groups = [[y - x], [wave, x + wave], [wave * y]]
-    groups += [group for _, group in random_groups(trial)]
-    for nodes in groups:
-        result, expected = trial.call(nodes), grouping.group_inputs(nodes)
-        if not isinstance(result, list) or sorted(map(id, result)) != sorted(map(id, expected)):
-            trial.compare(result, expected)
-    # A set may put a few nodes in order by luck, so order is first tried on twelve shuffled ones.
+    for group in [[y - x], [wave, x + wave], [wave * y], [x * x]]:
+        check(group)
+    # A set may put a few nodes in order by luck, but not twelve shuffled ones.
     leaves = [Variable(letter) for letter in "abcdefghijkl"]
-    shuffled = [-leaves[position] for position in trial.rng.permutation(len(leaves))]
-    for nodes in [shuffled, *groups]:
-        result, expected = trial.call(nodes), grouping.group_inputs(nodes)
-        problem = "The inputs are not in order of first use."
-        with trial.diagnosing(THROUGH_A_SET):
-            trial.require(list(result) == expected, problem, expected, result)
+    check([-leaves[position] for position in trial.rng.permutation(len(leaves))])
+    for _, group in random_groups(trial):
+        check(group)
 
 
 @edges_in.mistake("a value that is used twice was listed twice. It is still one argument.")
@@ -160,14 +204,23 @@ def repeats(nodes: Nodes) -> Nodes:
     return [source for node in nodes for source in node.inputs if source not in nodes]
 
 
-@edges_in.mistake(THROUGH_A_SET)
-def loses_the_order(nodes: Nodes) -> Nodes:
-    return list(set(repeats(nodes)))
+@edges_in.mistake(
+    "a value that the group computes itself was listed. Its inputs come from outside."
+)
+def lists_inner_values(nodes: Nodes) -> Nodes:
+    return list(dict.fromkeys(source for node in nodes for source in node.inputs))
 
 
 @edges_in.mistake("only leaves were kept. A value computed outside the group is an input too.")
 def only_leaves(nodes: Nodes) -> Nodes:
     return list(dict.fromkeys(s for node in nodes for s in node.inputs if s.op is None))
+
+
+@edges_in.mistake(
+    "these are the group's nodes that use outside values. List the values themselves."
+)
+def lists_the_users(nodes: Nodes) -> Nodes:
+    return [node for node in nodes if any(source not in nodes for source in node.inputs)]
 
 
 @chapter.exercise(
@@ -190,7 +243,9 @@ def edges_out(trial: Trial) -> None:
     cases = [(order, order[1:]), (order, [wave, square]), *random_groups(trial)]
     for graph, nodes in cases:
         given = nodes, grouping.users_of(graph), {graph[-1], graph[-4]}
-        trial.compare(trial.call(*given), grouping.group_outputs(*given))
+        extra = "it isn't a node of the group that is a result or has a user outside."
+        missing = "it is a result, or at least one of its users is outside the group."
+        compare_selection(trial, *given, extra=extra, missing=missing)
 
 
 @edges_out.mistake("a result of the whole graph may have no users, but it is wanted all the same.")
@@ -200,7 +255,25 @@ def forgets_results(nodes: Nodes, users: Users, results: set[Node]) -> Nodes:
 
 @edges_out.mistake("a value that is used inside the group may be needed outside it as well.")
 def only_loose_ends(nodes: Nodes, users: Users, results: set[Node]) -> Nodes:
-    return [node for node in nodes if not any(user in nodes for user in users[node])]
+    return [n for n in nodes if n in results or not any(user in nodes for user in users[n])]
+
+
+@edges_out.mistake(
+    "only the results of the whole graph were kept. A node with a user outside the group is wanted "
+    "too."
+)
+def only_results(nodes: Nodes, users: Users, results: set[Node]) -> Nodes:
+    return [node for node in nodes if node in results]
+
+
+@edges_out.mistake("a node was kept for having any user. Only a user outside the group counts.")
+def any_user(nodes: Nodes, users: Users, results: set[Node]) -> Nodes:
+    return [node for node in nodes if node in results or users[node]]
+
+
+@edges_out.mistake("a node had to be a result and also have a user outside. Either is enough.")
+def wants_both(nodes: Nodes, users: Users, results: set[Node]) -> Nodes:
+    return only_results(forgets_results(nodes, users, results), users, results)
 
 
 @chapter.exercise(
@@ -218,25 +291,47 @@ def only_loose_ends(nodes: Nodes, users: Users, results: set[Node]) -> Nodes:
 )
 def chains(trial: Trial) -> None:
     """Chains are recognised, and skips, forks, pairs and extra outputs are not."""
-    texts = [
+
+    def check(diagnosis: str, *texts: str) -> None:
+        for text in texts:
+            group = sketch(text)
+            expected, answer = stepping.is_chain(*group), trial.call(*group)
+            trial.given = {"the group": spell_out(text)}
+            trial.require(
+                isinstance(answer, bool | np.bool_), "Return True or False.", actual=answer
+            )
+            with trial.diagnosing(diagnosis):
+                trial.require(answer == expected, "This group was misjudged.", expected, answer)
+
+    check(
+        "a plain chain was refused. Compare each step's list of inputs with the list of outputs "
+        "just before it.",
         "x; a = f x; a",
         "x; a = f x; b = g a; c = h b; c",
+    )
+    check(
+        "a step was let through that takes more than the latest value, or an earlier one.",
         "x; a = f x; b = g x; b",
-        "x; a = f x; b = g a; a b",
         "x; a = f x; b = g a x; b",
-        "x; a b = f x; c = g a b; c",
+        "x; a = f x; b = g a a; b",
+        "x; a = f x; b = g a; c = h a; c",
+    )
+    check(
+        "the steps are judged rightly, but not the group's outputs. `Sequential` returns just its "
+        "last value.",
+        "x; a = f x; b = g a; a b",
+        "x; a = f x; b = g a; b a",
+        "x; a = f x; b = g a; a",
+    )
+    check(
+        "it works for single values, but here two go in, or come out of a step. `Sequential` "
+        "holds exactly one at a time.",
         "x y; a = f x y; a",
         "x y; a = f x; a",
+        "x; a b = f x; c = g a b; c",
+        "x; a b = f x; c = g a; c",
         "x; a b = f x; a b",
-        "x; a = f x; b = g a; a",
-    ]
-    for text in texts + [
-        f"x; a = f x; b = g a; c = h {n}; c" for n in trial.rng.choice([*"abx"], 3)
-    ]:
-        group = sketch(text)
-        answer, expected = trial.call(*group), stepping.is_chain(*group)
-        trial.require(isinstance(answer, bool | np.bool_), "Return True or False.", actual=answer)
-        trial.require(answer == expected, f"The group `{text}` was misjudged.", expected, answer)
+    )
 
 
 @chains.mistake("one input for each step is not enough: it must be the latest value.")
@@ -246,19 +341,27 @@ def counts_only(steps: list[Step], inputs: Nodes, outputs: Nodes) -> bool:
 
 @chains.mistake("the group's outputs were not looked at. `Sequential` returns only its last value.")
 def ignores_outputs(steps: list[Step], inputs: Nodes, outputs: Nodes) -> bool:
-    return [step.inputs for step in steps] == [inputs, *(step.outputs for step in steps[:-1])]
+    given = [inputs, *(step.outputs for step in steps)]
+    return [step.inputs for step in steps] == given[:-1] and all(len(each) == 1 for each in given)
 
 
 UNLIKE = [
-    ("a label", "x; a = sin x; a", "x; a = cos x; a"),
-    ("their wiring", "x; a = sin x; b = sub x a; b", "x; a = sin x; b = sub a x; b"),
-    ("what they return", "x; a = f x; b = g a; b", "x; a = f x; b = g a; a b"),
-    ("the order of their outputs", "x; a b = f x; a b", "x; a b = f x; b a"),
-    ("the order of their inputs", "x y; a = sub x y; a", "y x; a = sub x y; a"),
+    ("the steps' labels", "x; a = sin x; a", "x; a = cos x; a"),
+    ("which value a step reads where", "x; a = f x; b = g x a; b", "x; a = f x; b = g a x; b"),
+    ("what the group returns", "x; a = f x; b = g a; b", "x; a = f x; b = g a; a b"),
+    ("which value the group returns", "x; a = f x; b = g a; b", "x; a = f x; b = g a; a"),
+    ("the order of the group's outputs", "x; a b = f x; a b", "x; a b = f x; b a"),
+    ("the order of the group's inputs", "x y; a = sub x y; a", "y x; a = sub x y; a"),
     ("which output of a step is read", "x; a b = f x; c = g a; c", "x; a b = f x; c = g b; c"),
-    ("their numbers of inputs", "x; a = f x; x", "x y; a = f x; x"),
+    ("how many inputs the group has", "x; a = f x; x", "x y; a = f x; x"),
     ("how many values a step gives", "x; a = f x; a", "x; a b = f x; a"),
 ]
+
+
+HOLDS_NODES = (
+    "the signature depends on the nodes themselves, or on their names. Number them by their place "
+    "in the group."
+)
 
 
 @chapter.exercise(
@@ -279,23 +382,27 @@ def signatures(trial: Trial) -> None:
 
     def signature(text: str) -> Hashable:
         result: Hashable = trial.call(*sketch(text))
-        try:
+        with trial.diagnosing(
+            "the signature holds a list or a dict, which can't be hashed. Use tuples at every "
+            "level."
+        ):
             hash(result)
-        except TypeError:
-            trial.fail("The signature can't be hashed. Use tuples, not lists.", actual=result)
         return result
 
     for what, one, other in UNLIKE:
         letters = dict(zip("abcdxy", trial.rng.permutation([*"abcdxy"]), strict=True))
         words = other.replace(";", " ;").split()
         renamed = " ".join(letters.get(word, word) for word in words).replace(" ;", ";")
-        alike = signature(other) == signature(renamed)
-        trial.require(alike, "Two groups that differ only in their nodes got different signatures.")
-        problem = f"`{one}` and `{other}` differ in {what}, but got one signature."
-        trial.require(signature(one) != signature(other), problem)
+        first, second, third = signature(one), signature(other), signature(renamed)
+        trial.given = {"one group": spell_out(other), "the other": spell_out(renamed)}
+        with trial.diagnosing(HOLDS_NODES):
+            trial.require(second == third, "Two groups that are alike got different signatures.")
+        trial.given = {"one group": spell_out(one), "the other": spell_out(other)}
+        with trial.diagnosing(f"the signature doesn't record {what}."):
+            trial.require(first != second, "Two unlike groups got one signature.", actual=first)
 
 
-@signatures.mistake("it holds the nodes themselves, which no two groups share. Number them.")
+@signatures.mistake(HOLDS_NODES)
 def holds_nodes(steps: list[Step], inputs: Nodes, outputs: Nodes) -> Hashable:
     return tuple((step.label, tuple(step.inputs)) for step in steps)
 
@@ -308,6 +415,12 @@ def wiring_only(steps: list[Step], inputs: Nodes, outputs: Nodes) -> Hashable:
 @signatures.mistake("the same ops can be wired in different ways. Record what each step reads.")
 def labels_only(steps: list[Step], inputs: Nodes, outputs: Nodes) -> Hashable:
     return tuple(step.label for step in steps)
+
+
+COMPARES_VALUES = (
+    "it works until values are equal but of different types. In Python 1 == 1.0 == True, so always "
+    "compare their `literal`."
+)
 
 
 @chapter.exercise(
@@ -325,20 +438,23 @@ def labels_only(steps: list[Step], inputs: Nodes, outputs: Nodes) -> Hashable:
 )
 def columns(trial: Trial) -> None:
     """Fixed columns are dropped, equal ones merge, and integers, floats and booleans stay apart."""
-    cases: list[dict[str, Any]] = [
-        {"in": [4, 8], "kernel": [3, 3], "out": [4, 8]},
-        {"in": [4, 8], "out": [8, 4]},
-        {"padding": [1, 0], "bias": [True, False], "scale": [1.0, 0.0]},
-        {"size": [4, 8, 4], "kernel": [(1, 3), (1, 3), 3], "momentum": [None, 0.1, None]},
-        {"factor": [2, 2.0]},
-        {"size": [4]},
-        {name: trial.rng.integers(1, 3, size=3).tolist() for name in "hgfedcba"},
-    ]
-    for table in cases:
-        rows: Rows = [
-            dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)
-        ]
-        trial.compare(trial.call(rows), tables.varying_columns(rows))
+
+    def check(**table: Any) -> None:
+        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        compare_cases(trial, [[rows]])
+
+    check(inputs=[4, 8], kernel=[3, 3], outputs=[4, 8])
+    with trial.diagnosing(
+        "it works until two varying columns differ. Columns share a list only if they agree in "
+        "every row."
+    ):
+        check(inputs=[4, 8], outputs=[8, 4])
+    check(size=[4, 8, 4], kernel=[(1, 3), (1, 3), 3], momentum=[None, 0.1, None])
+    check(size=[4])
+    check(**{name: trial.rng.integers(1, 3, size=3).tolist() for name in "hgfedcba"})
+    with trial.diagnosing(COMPARES_VALUES):
+        check(padding=[1, 0], bias=[True, False], scale=[1.0, 0.0])
+        check(factor=[2, 2.0])
 
 
 def merged_by(key: Any, rows: Rows) -> list[list[str]]:
@@ -349,14 +465,25 @@ def merged_by(key: Any, rows: Rows) -> list[list[str]]:
     return [[name for name in varying if keys[name] == each] for each in distinct]
 
 
-@columns.mistake("in Python 1 == 1.0 == True, so unlike columns merged. Compare their `literal`.")
+@columns.mistake(COMPARES_VALUES)
 def compares_values(rows: Rows) -> list[list[str]]:
     return merged_by(tuple, rows)
 
 
 @columns.mistake("columns with the same values in different rows merged. The order matters.")
 def compares_sets(rows: Rows) -> list[list[str]]:
-    return merged_by(frozenset, rows)
+    return merged_by(lambda values: frozenset(map(literal, values)), rows)
+
+
+@columns.mistake("each varying column is in a list of its own. Equal columns share one.")
+def never_merges(rows: Rows) -> list[list[str]]:
+    return [[name] for name in rows[0] if len({literal(row[name]) for row in rows}) > 1]
+
+
+@columns.mistake("a column that never changes was listed. Only those that vary belong.")
+def keeps_fixed_columns(rows: Rows) -> list[list[str]]:
+    keys = {name: tuple(literal(row[name]) for row in rows) for name in rows[0]}
+    return [[name for name in keys if keys[name] == key] for key in dict.fromkeys(keys.values())]
 
 
 @chapter.exercise(
@@ -373,17 +500,8 @@ def compares_sets(rows: Rows) -> list[list[str]]:
 )
 def writing(trial: Trial) -> None:
     """Required, default and varying arguments are each written in their own way."""
-    size, stride = Setting("size", int(trial.rng.integers(2, 99))), Setting("stride", 1, 1)
-    cases: list[tuple[list[Setting], dict[str, str]]] = [
-        ([Setting("size", 4), Setting("bias", False, True)], {}),
-        ([Setting("size", 4), stride], {}),
-        ([Setting("size", 4), stride], {"size": "width", "stride": "step"}),
-        ([size, Setting("kernel", (1, 3)), Setting("momentum", None, 0.1)], {}),
-        ([Setting("fill", -np.inf), Setting("axis", 0, None), Setting("scale", 1.0, 1)], {}),
-        ([Setting("reduction", "none", "mean")], {}),
-        ([], {}),
-    ]
-    for settings, variables in cases:
+
+    def check(settings: list[Setting], **variables: str) -> None:
         text = trial.call("nn.Layer", settings, variables)
         expected = layout.write_call("nn.Layer", settings, variables)
         trial.require(isinstance(text, str), "The result should be a string.", expected, text)
@@ -394,12 +512,41 @@ def writing(trial: Trial) -> None:
         if not same:
             trial.compare(text, expected, "The call")
 
+    size, stride = Setting("size", 4), Setting("stride", 1, 1)
+    check([size, Setting("bias", False, True)])
+    check([size, Setting("kernel", (1, 3)), Setting("momentum", None, 0.1)])
+    with trial.diagnosing(
+        "it works until an argument is at its default. Such an argument is left out altogether."
+    ):
+        check([size, stride])
+        check([])
+    with trial.diagnosing(
+        "it works until a setting is in `variables`. Its text is then the variable's name, as it "
+        "is, and is written even if the value is the default."
+    ):
+        check([size, stride], size="width", stride="step")
+    with trial.diagnosing(
+        "it works for plain numbers, but not for every value. Write each with `literal`, and "
+        "compare the texts and not the values."
+    ):
+        check([Setting("reduction", "none", "mean")])
+        check([Setting("fill", -np.inf), Setting("axis", 0, None), Setting("scale", 1.0, 1)])
+
 
 def call_of(callee: str, settings: list[Setting], variables: Mapping[str, str]) -> str:
     """Write every one of the settings, even those at their defaults."""
     texts = [(s, variables.get(s.name, literal(s.value))) for s in settings]
     arguments = [text if s.default is REQUIRED else f"{s.name}={text}" for s, text in texts]
     return f"{callee}({', '.join(arguments)})"
+
+
+def written(settings: list[Setting], variables: Mapping[str, str]) -> list[Setting]:
+    """Return the settings that a call has to mention."""
+    return [
+        s
+        for s in settings
+        if s.default is REQUIRED or variables.get(s.name, literal(s.value)) != literal(s.default)
+    ]
 
 
 @writing.mistake("an argument at its default was written out. Leave it out.")
@@ -409,4 +556,16 @@ def keeps_defaults(callee: str, settings: list[Setting], variables: Mapping[str,
 
 @writing.mistake("a variable was dropped because this instance has the default. Others don't.")
 def drops_variables(callee: str, settings: list[Setting], variables: Mapping[str, str]) -> str:
-    return call_of(callee, [s for s in settings if s.value != s.default], variables)
+    return call_of(callee, written(settings, {}), variables)
+
+
+@writing.mistake("a required argument was written with its name. It gets the text alone.")
+def names_everything(callee: str, settings: list[Setting], variables: Mapping[str, str]) -> str:
+    named = [s._replace(default=None) for s in written(settings, variables)]
+    return call_of(callee, named, variables)
+
+
+@writing.mistake("an optional argument was written without its name. It gets name=text.")
+def names_nothing(callee: str, settings: list[Setting], variables: Mapping[str, str]) -> str:
+    bare = [s._replace(default=REQUIRED) for s in written(settings, variables)]
+    return call_of(callee, bare, variables)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad import forward_mode, ops
+from minigrad import formula, forward_mode, ops
 from minigrad.autodiff import contributions, gradients
 from minigrad.course.checks.random_graphs import random_graph, shuffled_order
 from minigrad.course.checks.trial import Trial
@@ -61,7 +61,7 @@ def differentiate_every_way() -> object:
 def compare_nodes(trial: Trial, actual: Any, expected: Sequence[Node], feeds: Any) -> None:
     """Stop the check unless `actual` is a list of graphs with the values of those expected."""
     problem = f"The result should be a list of {len(expected)} nodes."
-    is_list = isinstance(actual, list | tuple) and len(actual) == len(expected)
+    is_list = isinstance(actual, list) and len(actual) == len(expected)
     trial.require(is_list, problem, actual=actual)
     for position, wanted in enumerate(expected):
         trial.compare_graphs(actual[position], wanted, feeds, f"Item {position} of the result")
@@ -102,6 +102,21 @@ def forgets_the_square(a: Dual, b: Dual) -> Dual:
     return a[0] / b[0], (a[1] * b[0] - a[0] * b[1]) / b[0]
 
 
+@quotient.mistake("the tangent has the wrong sign. A growing top makes the quotient grow.")
+def swaps_the_terms(a: Dual, b: Dual) -> Dual:
+    return a[0] / b[0], (a[0] * b[1] - a[1] * b[0]) / b[0] ** 2
+
+
+@quotient.mistake("the bottom's tangent was left out. It moves the quotient too.")
+def holds_the_bottom(a: Dual, b: Dual) -> Dual:
+    return a[0] / b[0], a[1] / b[0]
+
+
+@quotient.mistake("this is the tangent alone. Return the pair, with the value first.")
+def tangent_alone(a: Dual, b: Dual) -> Any:
+    return (a[1] * b[0] - a[0] * b[1]) / b[0] ** 2
+
+
 @chapter.exercise(
     "node_tangent",
     node_tangent,
@@ -110,10 +125,11 @@ def forgets_the_square(a: Dual, b: Dual) -> Dual:
     hints=[
         "The docstring names three steps. Your part is to get from the pairs that `contributions` "
         "lists to the pairs that `pull_back` takes.",
-        "An input that isn't in `tangents` stands still, so its share plays no part. An input that "
-        "the node uses twice has two shares, and both count.",
-        "Make `grad`. For each (input, share) whose input is in `tangents`, list the share with "
-        "that input's tangent. Return `pull_back` of the list and the same `grad`.",
+        "An input that isn't in `tangents` stands still, so its contribution plays no part. An "
+        "input that the node uses twice has two contributions, and both count.",
+        "Make `grad`. For each pair from `contributions` whose input is in `tangents`, list the "
+        "contribution with that input's tangent. Return `pull_back` of the list and the same "
+        "`grad`.",
     ],
     use=differentiate_every_way,
 )
@@ -123,41 +139,64 @@ def one_node(trial: Trial) -> None:
     small = {a: 3.0, b: 4.0, da: 1.0, db: 10.0}
     drawn = {x: trial.rng.normal(size=(3, 2) if x in (a, da) else 2) for x in small}
     both = {a: da, b: db}
-    cases: list[tuple[Node, Any, Any]] = [
-        (a * b, both, small),
-        (a * b, {b: db}, small),
-        (a * a, both, small),
-        (a - b, {b: db}, drawn),
-        (a @ b, both, drawn),
-        (ops.softmax(a), both, drawn),
-    ]
-    for node, tangents, feeds in cases:
+
+    def check(node: Node, tangents: Mapping[Any, Node], feeds: Any) -> None:
         expected = jvp(node, list(tangents), list(tangents.values()))
         trial.compare_graphs(trial.call(node, dict(tangents)), expected, feeds)
-    flat = trial.run(jvp, a * (a > 0), a, da)
-    trial.compare_graphs(flat, da, small, "The tangent of a * (a > 0), in which a test is flat,")
 
-
-@one_node.mistake("not every input has a tangent. Leave out the shares of those that stand still.")
-def expects_every_input(node: Node, tangents: Tangents) -> Node | None:
-    grad = zeros_like(node)
-    return pull_back([(share, tangents[x]) for x, share in contributions(node, grad)], grad)
-
-
-@one_node.mistake("a dict keeps one share for each input, but `a * a` gives `a` two. Use a list.")
-def loses_repeats(node: Node, tangents: Tangents) -> Node | None:
-    grad = zeros_like(node)
-    shares = dict(contributions(node, grad))
-    return pull_back([(shares[x], tangents[x]) for x in shares if x in tangents], grad)
+    check(a * b, both, small)
+    check(a / b, both, small)
+    with trial.diagnosing(
+        "it works when every input moves. One that isn't in `tangents` stands still, and its "
+        "contribution is left out."
+    ):
+        check(a * b, {b: db}, small)
+    with trial.diagnosing(
+        "it works until the node uses one input twice. That input has two contributions, and both "
+        "count."
+    ):
+        check(a * a, both, small)
+    with trial.diagnosing(
+        "it works for single numbers, but not for arrays. Let `pull_back` do all the multiplying "
+        "and adding."
+    ):
+        check(a - b, {b: db}, drawn)
+        check(a @ b, both, drawn)
+        check(ops.softmax(a), both, drawn)
+    with trial.diagnosing(
+        "it works until nothing flows through a node, as through a comparison. Return None then, "
+        "as `pull_back` does."
+    ):
+        trial.given = {"node": (test := a > 0), "tangents": {a: da}}
+        found = trial.run(trial.answer, test, {a: da})
+        trial.require(found is None, "Nothing flows, so the result should be None.", None, found)
 
 
 @one_node.mistake(
-    "nothing led back to `grad`. Put the share first in each pair, and pass `pull_back` the very "
-    "node that `contributions` was given."
+    "not every input has a tangent. Leave out the contributions of those that stand still."
+)
+def expects_every_input(node: Node, tangents: Tangents) -> Node | None:
+    grad = zeros_like(node)
+    return pull_back([(part, tangents[x]) for x, part in contributions(node, grad)], grad)
+
+
+@one_node.mistake(
+    "`a * a` gives `a` two contributions, and one was lost. A dict keeps only one for each input, "
+    "so use a list."
+)
+def loses_repeats(node: Node, tangents: Tangents) -> Node | None:
+    grad = zeros_like(node)
+    parts = dict(contributions(node, grad))
+    return pull_back([(parts[x], tangents[x]) for x in parts if x in tangents], grad)
+
+
+@one_node.mistake(
+    "the result is None. If a `return` isn't missing, then nothing led back to `grad`: put the "
+    "contribution first in each pair, and give `pull_back` the very node that `contributions` got."
 )
 def makes_two_grads(node: Node, tangents: Tangents) -> Node | None:
-    shares = contributions(node, zeros_like(node))
-    return pull_back([(s, tangents[x]) for x, s in shares if x in tangents], zeros_like(node))
+    parts = contributions(node, zeros_like(node))
+    return pull_back([(s, tangents[x]) for x, s in parts if x in tangents], zeros_like(node))
 
 
 @chapter.exercise(
@@ -177,29 +216,56 @@ def makes_two_grads(node: Node, tangents: Tangents) -> Node | None:
 def sweep(trial: Trial) -> None:
     """Tangents are right for shared, still and flat nodes, and for a seed on a computed node."""
     x, y, one, ten = Variable("x"), Variable("y"), constant(1.0), constant(10.0)
-    h = x * y
-    cases: list[tuple[Node, Tangents]]
-    cases = [(h, {x: one, y: ten}), (h * h + h, {x: one, y: ten}), (ops.sin(y) * x, {x: one})]
-    cases += [(x * (x > 0), {x: one}), (h * h, {h: ten}), (h * h, {x: one, h: ten})]
-    cases += [(random_graph(trial.rng, [x, y], 8)[-1], {x: one, y: ten}) for _ in range(3)]
-    for output, seeds in cases:
+
+    def check(output: Node, seeds: Tangents) -> None:
         order = shuffled_order(trial.rng, toposort([output]))
         found, expected = trial.call(order, dict(seeds)), forward_mode.forward_sweep(order, seeds)
         trial.require(isinstance(found, dict), "The result should be a dict.", actual=found)
-        trial.require(set(found) >= set(expected), "A node that moves has no tangent.")
-        trial.require(set(found) <= set(expected), "A node that has no tangent is in the dict.")
+        for problem, nodes in [
+            ("These nodes move, but have no tangent.", [n for n in expected if n not in found]),
+            (
+                "These nodes have no tangent, but are in the dict.",
+                [n for n in found if n not in expected],
+            ),
+        ]:
+            trial.require(not nodes, problem, actual=nodes)
         for node, tangent in expected.items():
-            trial.compare_graphs(found[node], tangent, {x: 2.0, y: 3.0}, "A node's tangent")
+            what = f"The tangent of `{formula(node)}`"
+            trial.compare_graphs(found[node], tangent, {x: 2.0, y: 3.0}, what)
+
+    h = x * y
+    check(h, {x: one, y: ten})
+    check(h * h + h, {x: one, y: ten})
+    for _ in range(3):
+        check(random_graph(trial.rng, [x, y], 8)[-1], {x: one, y: ten})
+    with trial.diagnosing(
+        "it works while every node moves. One that has no seed, and gets None from `node_tangent`, "
+        "stays out of the dict."
+    ):
+        check(ops.sin(y) * x, {x: one})
+        check(x * (x > 0), {x: one})
+    with trial.diagnosing(
+        "it works when only leaves have seeds. A computed node may have one too: it keeps it, plus "
+        "whatever it gets from its inputs."
+    ):
+        check(h * h, {h: ten})
+        check(h * h, {x: one, h: ten})
 
 
-def swept(order: Sequence[Node], tangents: Tangents) -> Tangents:
+def swept(order: Sequence[Node], tangents: Tangents, adds: bool = True) -> Tangents:
     for node in order:
         if (tangent := node_tangent(node, tangents)) is not None:
-            tangents[node] = tangent
+            tangents[node] = tangent + tangents[node] if adds and node in tangents else tangent
     return tangents
 
 
-@sweep.mistake("tangents flow the same way as values. Go through `order` from the front.")
+NEXT_TO_SEEDS = (
+    "only nodes that use a seeded node directly got tangents. Go through `order` from the front, "
+    "and give `node_tangent` all the tangents found so far."
+)
+
+
+@sweep.mistake(NEXT_TO_SEEDS)
 def goes_backwards(order: list[Node], seeds: Tangents) -> Tangents:
     return swept(order[::-1], dict(seeds))
 
@@ -211,7 +277,7 @@ def fills_seeds(order: list[Node], seeds: Tangents) -> Tangents:
 
 @sweep.mistake("a computed node's seed was overwritten. Add it to what the node's inputs give.")
 def overwrites_seeds(order: list[Node], seeds: Tangents) -> Tangents:
-    return swept(order, dict(seeds))
+    return swept(order, dict(seeds), adds=False)
 
 
 @sweep.mistake("None was stored as if it were a tangent. Leave such a node out of the dict.")
@@ -219,16 +285,55 @@ def stores_none(order: list[Node], seeds: Tangents) -> Any:
     return dict.fromkeys(order) | swept(order, dict(seeds))
 
 
-def functions(trial: Trial, shapes_known: bool) -> Iterator[tuple[Node, Node, dict[Node, Array]]]:
-    """Yield outputs, each with its input and a feed for it."""
-    x, grid = Variable("x", (2,)), Variable("grid", (2, 3))
-    yield np.array([[1.0, 2.0], [3.0, 4.0]]) @ x, x, {x: np.array([1.0, 1.0])}
-    yield x[[0, 1, 1]] * x[0], x, {x: np.array([2.0, 5.0])}
-    yield ops.sum(x * x), x, {x: trial.rng.normal(size=2)}
-    yield ops.softmax(grid).T, grid, {grid: trial.rng.normal(size=(2, 3))}
+@sweep.mistake(NEXT_TO_SEEDS)
+def passes_the_seeds(order: list[Node], seeds: Tangents) -> Tangents:
+    found = {node: swept([node], dict(seeds)).get(node) for node in order}
+    return {node: tangent for node, tangent in found.items() if tangent is not None}
+
+
+@sweep.mistake(
+    "a tangent is a node, so `if` can't ask whether it is true. To learn whether there is one, "
+    "compare it with None: `is not None`."
+)
+def tests_the_tangent(order: list[Node], seeds: Tangents) -> Tangents:
+    tangents = dict(seeds)
+    for node in order:
+        if tangent := node_tangent(node, tangents):
+            tangents[node] = tangent
+    return tangents
+
+
+@sweep.mistake(
+    "the seeds are missing from the result. It holds them as well as the tangents that you find."
+)
+def drops_the_seeds(order: list[Node], seeds: Tangents) -> Tangents:
+    return {n: t for n, t in swept(order, dict(seeds)).items() if t is not seeds.get(n)}
+
+
+def check_jacobian(trial: Trial, shapes_known: bool) -> None:
+    """Check an answer that lists the rows or the columns of a Jacobian."""
+
+    def check(output: Node, x: Node, feeds: dict[Node, Array]) -> None:
+        compare_nodes(trial, trial.call(output, x), trial.reference(output, x), feeds)
+
+    x, w, grid = Variable("x", (2,)), Variable("w", (2, 2)), Variable("grid", (2, 3))
+    check(w @ x, x, {w: np.array([[1.0, 2.0], [3.0, 4.0]]), x: np.array([1.0, 1.0])})
+    with trial.diagnosing(
+        "it works while `output` and `x` have the same shape. Which of the two should the unit "
+        "arrays be shaped like?"
+    ):
+        check(ops.concatenate([x, x * x]), x, {x: np.array([2.0, 5.0])})
+    with trial.diagnosing(
+        "it works for vectors, but not for every number of axes. `unit_arrays` takes any shape."
+    ):
+        check(ops.sum(x * x), x, {x: trial.rng.normal(size=2)})
+        check(ops.softmax(grid).T, grid, {grid: trial.rng.normal(size=(2, 3))})
     if not shapes_known:
         batch = Variable("batch", (None, 2))
-        yield batch @ x, x, {x: np.ones(2), batch: trial.rng.normal(size=(3, 2))}
+        with trial.diagnosing(
+            "it works until the shape of `output` is unknown. Forward mode needs only that of `x`."
+        ):
+            check(batch @ x, x, {x: np.ones(2), batch: trial.rng.normal(size=(3, 2))})
 
 
 @chapter.exercise(
@@ -245,9 +350,7 @@ def functions(trial: Trial, shapes_known: bool) -> Iterator[tuple[Node, Node, di
 )
 def columns(trial: Trial) -> None:
     """The columns are right for vectors, matrices, and an output whose shape is unknown."""
-    for output, x, feeds in functions(trial, shapes_known=False):
-        expected = forward_mode.jacobian_columns(output, x)
-        compare_nodes(trial, trial.call(output, x), expected, feeds)
+    check_jacobian(trial, shapes_known=False)
 
 
 @columns.mistake("these are the rows, which reverse mode gives. A column comes from `jvp`.")
@@ -258,6 +361,11 @@ def gives_rows(output: Node, x: Node) -> list[Node]:
 @columns.mistake("a tangent moves the input, so the unit arrays need the shape of `x`.")
 def units_like_the_output(output: Node, x: Node) -> list[Node]:
     return [jvp(output, x, unit) for unit in unit_arrays(output.shape)]
+
+
+@columns.mistake("every element of `x` moved at once. Each column moves just one.")
+def moves_everything(output: Node, x: Node) -> list[Node]:
+    return [jvp(output, x, np.ones_like(unit)) for unit in unit_arrays(x.shape)]
 
 
 @chapter.exercise(
@@ -274,8 +382,7 @@ def units_like_the_output(output: Node, x: Node) -> list[Node]:
 )
 def rows(trial: Trial) -> None:
     """The rows are right for an output that is a number, a vector or a matrix."""
-    for output, x, feeds in functions(trial, shapes_known=True):
-        compare_nodes(trial, trial.call(output, x), forward_mode.jacobian_rows(output, x), feeds)
+    check_jacobian(trial, shapes_known=True)
 
 
 @rows.mistake("with no seed, `gradients` sums the output, and every row is the sum of all rows.")
@@ -286,6 +393,20 @@ def omits_the_seed(output: Node, x: Node) -> list[Node]:
 @rows.mistake("a seed weights the output, so the unit arrays need the shape of `output`.")
 def units_like_the_input(output: Node, x: Node) -> list[Node]:
     return [gradients(output, x, unit) for unit in unit_arrays(x.shape)]
+
+
+@rows.mistake(
+    "these are the columns, which forward mode gives. A row comes from `gradients`, with a seed."
+)
+def gives_columns(output: Node, x: Node) -> list[Node]:
+    return forward_mode.jacobian_columns(output, x)
+
+
+@rows.mistake(
+    "each row is in a list of its own. Given one node and not a list, `gradients` returns one node."
+)
+def nests_the_rows(output: Node, x: Node) -> list[Any]:
+    return [gradients(output, [x], unit) for unit in unit_arrays(output.shape)]
 
 
 @chapter.exercise(
@@ -306,15 +427,19 @@ def curvature(trial: Trial) -> None:
     x, y, u, v = (Variable(name) for name in "xyuv")
     small = {x: 2.0, y: 3.0, u: 1.0, v: 10.0}
     drawn = {node: trial.rng.normal(size=(3, 2) if node in (x, u) else 2) for node in small}
-    cases: list[tuple[Node, list[Node], list[Node], Any]] = [
-        (x**4, [x], [v], small),
-        (x * x * y, [x, y], [u, v], small),
-        (3 * x + y * y, [x, y], [u, v], small),
-        (ops.sum(ops.tanh(x @ y) ** 2), [x, y], [u, v], drawn),
-    ]
-    for output, inputs, vectors, feeds in cases:
+
+    def check(output: Node, inputs: list[Node], vectors: list[Node], feeds: Any) -> None:
         expected = hvp(output, inputs, vectors)
         compare_nodes(trial, trial.call(output, inputs, vectors), expected, feeds)
+
+    check(x**4, [x], [v], small)
+    with trial.diagnosing(
+        "it works for one input, but not for several. Each gradient changes with every input, so "
+        "move them all at once, each along its own vector."
+    ):
+        check(x * x * y, [x, y], [u, v], small)
+    check(3 * x + y * y, [x, y], [u, v], small)
+    check(ops.sum(ops.tanh(x @ y) ** 2), [x, y], [u, v], drawn)
 
 
 @curvature.mistake("this is a first derivative. Take the tangent of the gradient, not the output.")
@@ -325,6 +450,25 @@ def differentiates_once(output: Node, inputs: list[Node], vectors: list[Node]) -
 @curvature.mistake("each gradient changes with every input, not just its own. Move all at once.")
 def drops_cross_terms(output: Node, inputs: list[Node], vectors: list[Node]) -> list[Node]:
     return [jvp(gradients(output, x), x, v) for x, v in zip(inputs, vectors, strict=True)]
+
+
+@curvature.mistake(
+    "this is the gradient times the vector. You need how the gradient changes along the vector."
+)
+def multiplies_gradients(output: Node, inputs: list[Node], vectors: list[Node]) -> list[Node]:
+    return [grad * vector for grad, vector in zip(gradients(output, inputs), vectors, strict=True)]
+
+
+@curvature.mistake("this is the gradient itself. Take its tangent along `vectors`.")
+def gives_the_gradient(output: Node, inputs: list[Node], vectors: list[Node]) -> list[Node]:
+    return gradients(output, inputs)
+
+
+@curvature.mistake(
+    "this is the output's own tangent, a first derivative. Take the tangents of its gradients."
+)
+def returns_one_tangent(output: Node, inputs: list[Node], vectors: list[Node]) -> Any:
+    return jvp(output, inputs, vectors)
 
 
 @chapter.exercise(
@@ -342,7 +486,7 @@ def drops_cross_terms(output: Node, inputs: list[Node], vectors: list[Node]) -> 
 def newton(trial: Trial) -> None:
     """One step reaches the bottom of any quadratic bowl, and is right on other surfaces too."""
     x, z = Variable("x", (2,)), Variable("z", (3,))
-    bowl = ops.sum((x - 1) ** 2 * np.array([1.0, 5.0]))
+    bowl = (x[0] - 1) ** 2 + 5 * (x[1] - 1) ** 2
     cases = [(bowl, x, np.array([3.0, 2.0])), (bowl + x[0] * x[1], x, np.array([3.0, 2.0]))]
     cases += [(ops.sum(ops.exp(z)) + ops.sum(z) ** 2, z, p) for p in trial.rng.normal(size=(3, 3))]
     for loss, variable, point in cases:
@@ -368,3 +512,27 @@ def returns_the_step(loss: Node, x: Node, point: Array) -> Array:
 def uses_the_diagonal(loss: Node, x: Node, point: Array) -> Array:
     hessian, slope = hessian_and_slope(loss, x, point)
     return point - slope / np.diag(hessian)
+
+
+@newton.mistake("this is the solution of the system. Return the point that the step leads to.")
+def returns_the_solution(loss: Node, x: Node, point: Array) -> Array:
+    return np.linalg.solve(*hessian_and_slope(loss, x, point))
+
+
+@newton.mistake("the gradient was multiplied by the Hessian. Newton's method uses its inverse.")
+def multiplies_by_hessian(loss: Node, x: Node, point: Array) -> Array:
+    hessian, slope = hessian_and_slope(loss, x, point)
+    return point - hessian @ slope
+
+
+@newton.mistake("this is a step of gradient descent. Newton's method also uses the Hessian.")
+def ignores_curvature(loss: Node, x: Node, point: Array) -> Array:
+    return point - hessian_and_slope(loss, x, point)[1]
+
+
+@newton.mistake(
+    "`/` divides element by element, which is not the inverse of a matrix. Solve the system."
+)
+def divides_elementwise(loss: Node, x: Node, point: Array) -> Array:
+    hessian, slope = hessian_and_slope(loss, x, point)
+    return point - slope / hessian

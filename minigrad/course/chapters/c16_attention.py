@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
+from minigrad.course.checks.cases import counting
+from minigrad.course.checks.gradient_rules import compare_backward
+from minigrad.course.checks.numerics import float32
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Node, Variable
@@ -71,10 +74,18 @@ def with_fixed_weights(layer: Any) -> Any:
 
 def compare_on_sequences(trial: Trial, layer: Any, *masks: Array) -> None:
     """Check a method of `layer` on batches of three positions with four features each."""
-    for value in [wavy(1, 3, 4), wavy(2, 3, 4), trial.rng.normal(size=(5, 3, 4))]:
-        feeds: dict[Node, Array] = {}
-        args = (layer, batch("x", value, feeds), *masks)
-        trial.compare_graphs(trial.call(*args), trial.reference(*args), feeds)
+    compare_on_batch(trial, layer, wavy(1, 3, 4), *masks)
+    with trial.diagnosing(
+        "it works for one sequence, but not for a batch. N is unknown, so write -1 for it, and "
+        "keep its axis first."
+    ):
+        compare_on_batch(trial, layer, trial.rng.normal(size=(5, 3, 4)), *masks)
+
+
+def compare_on_batch(trial: Trial, layer: Any, value: Array, *masks: Array) -> None:
+    feeds: dict[Node, Array] = {}
+    args = (layer, batch("x", value, feeds), *masks)
+    trial.compare_graphs(trial.call(*args), trial.reference(*args), feeds)
 
 
 @chapter.exercise(
@@ -93,10 +104,18 @@ def embedding(trial: Trial) -> None:
     """Each token gets its own row and its position's, in sequences of any length that fits."""
     table, positions = Variable("table", (4, 2)), Variable("positions", (3, 2))
     rows = {table: np.arange(8.0).reshape(4, 2), positions: 100 * np.arange(1.0, 7).reshape(3, 2)}
-    for value in [np.array([[2, 0, 2]]), np.array([[3, 1]]), trial.rng.integers(4, size=(5, 2))]:
+
+    def check(value: Array) -> None:
         feeds: dict[Node, Array] = dict(rows.items())
         args = (batch("tokens", value, feeds), table, positions)
         trial.compare_graphs(trial.call(*args), embed_tokens(*args), feeds)
+
+    check(np.array([[2, 0, 2]]))
+    check(trial.rng.integers(3, size=(5, 3)))
+    with trial.diagnosing(
+        "it works for a sequence as long as `positions`. A shorter one takes only the first rows."
+    ):
+        check(np.array([[3, 1]]))
 
 
 @embedding.mistake("the positions were left out, so a token looks the same wherever it stands.")
@@ -116,6 +135,16 @@ def adds_every_position(tokens: Node, table: Node, positions: Node) -> Node:
     return table[tokens] + positions
 
 
+@embedding.mistake("one row of `positions` was picked. You need a slice: the first `length` rows.")
+def one_position(tokens: Node, table: Node, positions: Node) -> Node:
+    return table[tokens] + positions[sizes(tokens)[0]]
+
+
+@embedding.mistake("`sizes(tokens)` is a tuple of one number. Take the number out of it.")
+def slices_by_a_tuple(tokens: Node, table: Node, positions: Node) -> Node:
+    return table[tokens] + positions[: sizes(tokens)]
+
+
 @chapter.exercise(
     "causal_mask",
     causal_mask,
@@ -133,7 +162,10 @@ def masking(trial: Trial) -> None:
     for length in [3, 1, int(trial.rng.integers(4, 12))]:
         mask = trial.call(length)
         trial.compare(mask, causal_mask(length))
-        trial.require(mask.dtype == bool, f"The mask should hold booleans, not {mask.dtype}.")
+        with trial.diagnosing(
+            "the pattern is right, but it is made of numbers. The mask should be of True and False."
+        ):
+            trial.require(mask.dtype == bool, f"The mask holds {mask.dtype}, not booleans.")
 
 
 @masking.mistake("this hides the past. The row is the position that reads.")
@@ -167,16 +199,39 @@ def marks_the_hidden(length: int) -> Array:
 )
 def weighing(trial: Trial) -> None:
     """The weights are right with and without a mask, for batches of heads, and for huge scores."""
-    queries, keys = np.array([[[2.0, 0, 0, 0], [0, 1, 0, 0]]]), np.eye(3, 4)[None]
-    some = np.array([[True, False, True], [False, True, True]])
-    cases = [(queries, keys, np.full((2, 3), True)), (queries, keys, some)]
-    cases.append((np.full((1, 2, 4), -900.0), keys, some))
-    drawn = trial.rng.normal(size=(2, 3, 2, 4, 5))
-    cases.append((drawn[0], drawn[1], causal_mask(4)))
-    for q, k, allowed in cases:
+
+    def check(q: Array, k: Array, allowed: Array) -> tuple[Node, Node, dict[Node, Array]]:
         feeds: dict[Node, Array] = {}
         args = (batch("queries", q, feeds), batch("keys", k, feeds), allowed)
-        trial.compare_graphs(trial.call(*args), attention_weights(*args), feeds)
+        graphs = trial.call(*args), attention_weights(*args)
+        trial.compare_graphs(*graphs, feeds)
+        return *graphs, feeds
+
+    queries, keys = np.array([[[2.0, 0, 0, 0], [0, 1, 0, 0]]]), np.eye(3, 4)[None]
+    every, some = np.full((2, 3), True), np.array([[True, False, True], [False, True, True]])
+    check(queries, keys, every)
+    check(trial.rng.normal(size=(1, 2, 9)), trial.rng.normal(size=(1, 3, 9)), every)
+    with trial.diagnosing(
+        "it works while every key may be read. A hidden key needs a weight of exactly 0, and the "
+        "others must still sum to 1."
+    ):
+        check(queries, keys, some)
+    with trial.diagnosing(
+        "it works for three axes, but there may be more in front. Count the axes from the end."
+    ):
+        drawn = trial.rng.normal(size=(2, 3, 2, 4, 5))
+        check(drawn[0], drawn[1], causal_mask(4))
+    with trial.diagnosing(
+        "it works for ordinary scores, but not for huge ones. Hide a key with -inf, which no score "
+        "can lose to, and leave the exponentials to `softmax`."
+    ):
+        check(np.full((1, 2, 4), -1e6), keys, some)
+        huge = check(float32([[[0, 2000, 0, 0], [0, 2000, 0, 0]]]), float32(keys), some)
+    with trial.diagnosing(
+        "the weights are right, but the gradient isn't. Arithmetic on -inf gives NaN on the way "
+        "back, so put it in last, just before the softmax."
+    ):
+        compare_backward(trial, *huge)
 
 
 def scores_of(queries: Node, keys: Node) -> Node:
@@ -193,7 +248,7 @@ def masks_afterwards(queries: Node, keys: Node, allowed: Array) -> Node:
     return softmax(scores_of(queries, keys)) * allowed
 
 
-@weighing.mistake("a score of 0 still gets a weight, since exp(0) is 1. Hide it with -np.inf.")
+@weighing.mistake("a score of 0 still gets a weight, since exp(0) is 1. Which score gets none?")
 def masks_with_zero(queries: Node, keys: Node, allowed: Array) -> Node:
     return softmax(scores_of(queries, keys) * allowed)
 
@@ -201,6 +256,41 @@ def masks_with_zero(queries: Node, keys: Node, allowed: Array) -> Node:
 @weighing.mistake("the softmax ran over the queries. Each query's weights must sum to 1.")
 def normalises_columns(queries: Node, keys: Node, allowed: Array) -> Node:
     return softmax(where(allowed, scores_of(queries, keys), -np.inf), -2)
+
+
+@weighing.mistake("`allowed` had no effect. A key that may not be read gets a weight of 0.")
+def ignores_the_mask(queries: Node, keys: Node, allowed: Array) -> Node:
+    return softmax(scores_of(queries, keys))
+
+
+@weighing.mistake("the mask was read the wrong way round. True marks a key that may be read.")
+def inverts_the_mask(queries: Node, keys: Node, allowed: Array) -> Node:
+    return softmax(where(allowed, -np.inf, scores_of(queries, keys)))
+
+
+@weighing.mistake("the scores were divided by d. Divide by its square root.")
+def divides_by_d(queries: Node, keys: Node, allowed: Array) -> Node:
+    return softmax(where(allowed, scores_of(queries, keys) / np.sqrt(sizes(keys)[-1]), -np.inf))
+
+
+@weighing.mistake("these are the masked scores. The weights are their softmax.")
+def returns_the_scores(queries: Node, keys: Node, allowed: Array) -> Node:
+    return where(allowed, scores_of(queries, keys), -np.inf)
+
+
+@weighing.mistake(
+    "`.T` reverses all the axes, the batch's too. `matmul` has a flag that swaps just the last two."
+)
+def reverses_every_axis(queries: Node, keys: Node, allowed: Array) -> Node:
+    return softmax(where(allowed, queries @ keys.T / np.sqrt(sizes(keys)[-1]), -np.inf))
+
+
+@weighing.mistake(
+    "a hidden key was read, because the other scores were lower still than the number that hides "
+    "it. Only -inf loses to every score."
+)
+def masks_weakly(queries: Node, keys: Node, allowed: Array) -> Node:
+    return softmax(where(allowed, scores_of(queries, keys), -1e4))
 
 
 @chapter.exercise(
@@ -217,7 +307,7 @@ def normalises_columns(queries: Node, keys: Node, allowed: Array) -> Node:
 )
 def splitting(trial: Trial) -> None:
     """Each head gets its own run of features from every position, at any batch size."""
-    cases = [(np.arange(12.0).reshape(1, 3, 4), 2), (wavy(2, 3, 4), 1)]
+    cases = [(counting(1, 3, 4), 2), (counting(2, 3, 4), 1), (counting(1, 2, 6), 2)]
     for value, heads in [*cases, (trial.rng.normal(size=(3, 5, 6)), 3)]:
         feeds: dict[Node, Array] = {}
         x = batch("x", value, feeds)
@@ -238,6 +328,22 @@ def deals_features(x: Node, heads: int) -> Node:
 @splitting.mistake("the heads must come before the positions. Swap those two axes.")
 def leaves_heads_inside(x: Node, heads: int) -> Node:
     return reshape(x, (-1, sizes(x)[0], heads, sizes(x)[1] // heads))
+
+
+@splitting.mistake("the heads come before the batch. The batch axis stays first.")
+def heads_first(x: Node, heads: int) -> Node:
+    return transpose(leaves_heads_inside(x, heads), (2, 0, 1, 3))
+
+
+@splitting.mistake("`/` gives a float, and a size must be an integer. Use `//`.")
+def divides_exactly(x: Node, heads: int) -> Node:
+    return reshape(x, (-1, sizes(x)[0], heads, sizes(x)[1] / heads))  # type: ignore[arg-type]
+
+
+BYPASSES_MAPS = (
+    "the output is right, but the values must be averaged by what `self.maps(weights)` returns. "
+    "That is how the weights can be looked at."
+)
 
 
 @chapter.exercise(
@@ -265,12 +371,17 @@ def attending(trial: Trial) -> None:
     x = Variable("x", (1, 3, 4))
     trial.value(trial.call(layer, x, allowed), {x: wavy(1, 3, 4)})
     problem = "The weights of all the heads should pass through `self.maps`, once."
-    trial.require(seen == [(1, 4, 3, 3)], problem)
+    with trial.diagnosing(BYPASSES_MAPS):
+        trial.require(seen == [(1, 4, 3, 3)], problem)
 
 
-def read_by_heads(self: nn.SelfAttention, x: Node, allowed: Array) -> Node:
-    q, k, v = (split_heads(layer(x), self.heads) for layer in (self.query, self.key, self.value))
-    return attention_weights(q, k, allowed) @ v
+def read_by_heads(self: nn.SelfAttention, inputs: list[Node], allowed: Array) -> Node:
+    q, k, v = (split_heads(each, self.heads) for each in inputs)
+    return self.maps(attention_weights(q, k, allowed)) @ v
+
+
+def projected(self: nn.SelfAttention, x: Node) -> list[Node]:
+    return [self.query(x), self.key(x), self.value(x)]
 
 
 def side_by_side(read: Node, x: Node) -> Node:
@@ -279,17 +390,30 @@ def side_by_side(read: Node, x: Node) -> Node:
 
 @attending.mistake("a reshape alone mixes up the positions. Swap the heads' axis back first.")
 def merges_by_reshaping(self: nn.SelfAttention, x: Node, allowed: Array) -> Node:
-    return self.output(reshape(read_by_heads(self, x, allowed), (-1, *sizes(x))))
+    return self.output(reshape(read_by_heads(self, projected(self, x), allowed), (-1, *sizes(x))))
 
 
 @attending.mistake("the heads' results were never mixed. Finish with `self.output`.")
 def omits_the_output(self: nn.SelfAttention, x: Node, allowed: Array) -> Node:
-    return side_by_side(read_by_heads(self, x, allowed), x)
+    return side_by_side(read_by_heads(self, projected(self, x), allowed), x)
 
 
-@attending.mistake("the values must be averaged by what `self.maps(weights)` returns.")
+@attending.mistake(BYPASSES_MAPS)
 def bypasses_maps(self: nn.SelfAttention, x: Node, allowed: Array) -> Node:
-    return self.output(side_by_side(read_by_heads(self, x, allowed), x))
+    q, k, v = (split_heads(each, self.heads) for each in projected(self, x))
+    return self.output(side_by_side(attention_weights(q, k, allowed) @ v, x))
+
+
+@attending.mistake("the queries and the keys have changed places.")
+def swaps_queries_and_keys(self: nn.SelfAttention, x: Node, allowed: Array) -> Node:
+    q, k, v = projected(self, x)
+    return self.output(side_by_side(read_by_heads(self, [k, q, v], allowed), x))
+
+
+@attending.mistake("the weights averaged the keys. They should average the values.")
+def averages_the_keys(self: nn.SelfAttention, x: Node, allowed: Array) -> Node:
+    q, k, _ = projected(self, x)
+    return self.output(side_by_side(read_by_heads(self, [q, k, k], allowed), x))
 
 
 @chapter.exercise(
@@ -304,19 +428,48 @@ def bypasses_maps(self: nn.SelfAttention, x: Node, allowed: Array) -> Node:
     ],
 )
 def normalising(trial: Trial) -> None:
-    """Each vector is normalised by itself, even one whose elements are all equal."""
-    cases = [(np.array([[1.0, 3.0], [10.0, 50.0]]), 0.0), (np.array([[1.0, 3.0]]), 3.0)]
-    for value, eps in [*cases, (np.ones((1, 2)), 1e-5), (trial.rng.normal(size=(3, 4, 5)), 0.1)]:
-        features = np.arange(1.0, value.shape[-1] + 1)
+    """Each vector is normalised by itself, even one that is constant or far from zero."""
+
+    def check(value: Array, eps: float) -> tuple[Node, Node, dict[Node, Array]]:
+        features = counting(value.shape[-1]).astype(value.dtype)
         scale, shift = Variable("scale", features.shape), Variable("shift", features.shape)
         feeds: dict[Node, Array] = {scale: features + 1, shift: 10 * features}
         args = (batch("x", value, feeds), scale, shift, eps)
-        trial.compare_graphs(trial.call(*args), layer_norm(*args), feeds)
+        graphs = trial.call(*args), layer_norm(*args)
+        trial.compare_graphs(*graphs, feeds)
+        return *graphs, feeds
+
+    check(np.array([[1.0, 3.0], [10.0, 50.0]]), 0.0)
+    check(trial.rng.normal(size=(3, 5)), 0.0)
+    with trial.diagnosing(
+        "it works for two axes, but there may be more. The features are always on the last."
+    ):
+        check(trial.rng.normal(size=(3, 4, 5)), 0.0)
+    with trial.diagnosing(
+        "it works when `eps` is 0. Add the `eps` that you are given to the variance, inside the "
+        "root."
+    ):
+        check(np.array([[1.0, 3.0]]), 3.0)
+        constant = check(np.ones((1, 2)), 1e-4)
+    with trial.diagnosing(
+        "it works near 0, but in float32 the squares of large numbers lose their small "
+        "differences. Subtract the mean before you square, as `var` does."
+    ):
+        check(float32([[10_000, 10_001]]), 0.0)
+    with trial.diagnosing(
+        "the values are right, but the gradient isn't for a constant vector. A square root has no "
+        "slope at 0, so take one only after adding `eps`."
+    ):
+        compare_backward(trial, *constant)
+
+
+def standardised(x: Node, eps: float, axis: int | None = -1) -> Node:
+    return (x - mean(x, axis, True)) / sqrt(var(x, axis, True) + eps)
 
 
 @normalising.mistake("the statistics were taken over the batch. Take them along the last axis.")
 def over_the_batch(x: Node, scale: Node, shift: Node, eps: float) -> Node:
-    return (x - mean(x, 0)) / sqrt(var(x, 0) + eps) * scale + shift
+    return standardised(x, eps, 0) * scale + shift
 
 
 @normalising.mistake("without `keepdims=True`, the statistics line up with the wrong axis.")
@@ -327,6 +480,26 @@ def drops_the_axis(x: Node, scale: Node, shift: Node, eps: float) -> Node:
 @normalising.mistake("`eps` is added to the variance, inside the square root.")
 def eps_outside(x: Node, scale: Node, shift: Node, eps: float) -> Node:
     return (x - mean(x, -1, True)) / (sqrt(var(x, -1, True)) + eps) * scale + shift
+
+
+@normalising.mistake("you divided by the variance. The deviation is its square root.")
+def divides_by_variance(x: Node, scale: Node, shift: Node, eps: float) -> Node:
+    return (x - mean(x, -1, True)) / (var(x, -1, True) + eps) * scale + shift
+
+
+@normalising.mistake("the statistics were taken over the whole array. Each vector has its own.")
+def over_everything(x: Node, scale: Node, shift: Node, eps: float) -> Node:
+    return standardised(x, eps, None) * scale + shift
+
+
+@normalising.mistake("`shift` was added before the scaling. Add it last.")
+def shifts_first(x: Node, scale: Node, shift: Node, eps: float) -> Node:
+    return (standardised(x, eps) + shift) * scale
+
+
+@normalising.mistake("the vectors are normalised, but not yet scaled and shifted.")
+def never_scales(x: Node, scale: Node, shift: Node, eps: float) -> Node:
+    return standardised(x, eps)
 
 
 @chapter.exercise(
@@ -362,3 +535,23 @@ def adds_to_the_norm(self: nn.TransformerBlock, x: Node) -> Node:
 @block.mistake("the second update worked on the original `x`. It needs the result of the first.")
 def updates_in_parallel(self: nn.TransformerBlock, x: Node) -> Node:
     return x + self.attention(self.norm1(x)) + self.mlp(self.norm2(x))
+
+
+@block.mistake(
+    "the norms come after the sums. Here each layer's input is normalised, and the sum is not."
+)
+def normalises_afterwards(self: nn.TransformerBlock, x: Node) -> Node:
+    x = self.norm1(x + self.attention(x))
+    return self.norm2(x + self.mlp(x))
+
+
+@block.mistake(
+    "the second update was added to the original `x`, so the first one is lost from the sum."
+)
+def adds_to_the_start(self: nn.TransformerBlock, x: Node) -> Node:
+    return x + self.mlp(self.norm2(x + self.attention(self.norm1(x))))
+
+
+@block.mistake("the second layer's result replaced `x`. It should be added, as the first one's is.")
+def one_residual(self: nn.TransformerBlock, x: Node) -> Node:
+    return self.mlp(self.norm2(x + self.attention(self.norm1(x))))

@@ -2,43 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad.autodiff import gradients
+from minigrad.course.checks.numerics import float32
 from minigrad.course.checks.trial import Trial
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Op, Variable
-from minigrad.ops import sum_like, zeros_like
+from minigrad.ops import sum_like
+
+FORGOT_GRAD = "that is only the local slope. The chain rule multiplies it by `grad`."
 
 
 def check_rule(trial: Trial, op: Op, **inputs: Any) -> None:
-    """Check an answer for `op.backward` at the given values, named as its parameters are.
+    """Check an answer for `op.backward` at the given values, named as its parameters are."""
+    arrays = {name: np.array(value, dtype=np.float64) for name, value in inputs.items()}
+    values = list(arrays.values())
+    grad = incoming_gradient(np.shape(op.forward(*values)))
+    expected = [slopes(op, values, position, grad) for position in range(len(values))]
+    compare_rule(trial, op, expected, grad=grad, **arrays)
 
-    The nodes that the answer gets have no shapes, as in a graph whose feeds aren't known yet.
-    None counts as a gradient of zeros.
+
+def check_rule_in_float32(trial: Trial, op: Op, x: Any, grad: Any = None) -> None:
+    """Compare a rule with the reference's where finite differences fail: at kinks and extremes."""
+    x, nodes = float32(x), [Variable("grad"), Variable("x")]
+    grad = float32(incoming_gradient(np.shape(op.forward(x))) if grad is None else grad)
+    expected = Executor(trial.reference(op, *nodes)).run({"grad": grad, "x": x})
+    compare_rule(trial, op, expected, grad=grad, x=x)
+
+
+def incoming_gradient(shape: tuple[int, ...]) -> Array:
+    """Return 5, -6, 7, ...: easy to multiply by, of both signs, and never 1."""
+    places = np.arange(np.prod(shape, dtype=int))
+    return ((5 + places % 5) * (-1.0) ** places).reshape(shape)
+
+
+def compare_rule(trial: Trial, op: Op, expected: Sequence[Array], **values: Array) -> None:
+    """Stop the check unless the answer's gradients have the values that are expected.
+
+    `values` are those of `grad` and then of the inputs. The nodes that the answer gets have no
+    shapes, as in a graph whose feeds aren't known yet. None counts as a gradient of zeros.
     """
-    arrays = [np.array(value, dtype=np.float64) for value in inputs.values()]
-    nodes, grad = [Variable(name) for name in inputs], Variable("grad")
-    weights = trial.rng.integers(2, 6, np.shape(op.forward(*arrays))).astype(np.float64)
-    feeds: dict[Node, Array] = {grad: weights, **dict(zip(nodes, arrays, strict=True))}
-    shares = trial.call(op, grad, *nodes)
-    trial.given = {"self": op} | {node.name: value for node, value in feeds.items()}
-    shares = [shares] if isinstance(shares, Node) else shares
+    grad, *nodes = map(Variable, values)
+    found = trial.call(op, grad, *nodes)
+    trial.given = {"self": op, **values}
     problem = f"The rule should return a tuple with one node for each input: {len(nodes)} in all."
-    trial.require(
-        isinstance(shares, tuple | list) and len(shares) == len(nodes), problem, actual=shares
-    )
-    for position, (node, share) in enumerate(zip(nodes, shares, strict=True)):
+    trial.require(isinstance(found, tuple) and len(found) == len(nodes), problem, actual=found)
+    for node, gradient, wanted in zip(nodes, found, expected, strict=True):
         what = f"The gradient of `{node.name}`"
-        share = zeros_like(node) if share is None else share
-        trial.value(share, feeds, what)
+        if gradient is None:
+            problem = f"{what} is None, which stands for zero. Is a `return` missing?"
+            trial.require(not wanted.any(), problem, wanted, None)
+            continue
+        value = trial.value(gradient, values, what)
         if op.broadcasts and len(nodes) > 1:
-            share = sum_like(share, node)
-        expected = slopes(op, arrays, position, weights)
-        trial.compare(trial.value(share, feeds), expected, what, tolerance=1e-5)
+            value = trial.value(sum_like(gradient, node), values)
+        trial.compare(value, wanted, what, tolerance=1e-5)
+
+
+def compare_backward(trial: Trial, actual: Node, expected: Node, feeds: dict[Any, Any]) -> None:
+    """Stop the check unless two graphs send the same gradient back to each variable."""
+    weights = incoming_gradient(trial.value(expected, feeds).shape)
+    got, wanted = (Executor(gradients(y * weights, feeds)).run(feeds) for y in (actual, expected))
+    for variable, grad, reference in zip(feeds, got, wanted, strict=True):
+        trial.compare(grad, reference, f"The gradient that flows back to `{variable.name}`", 1e-4)
 
 
 def slopes(op: Op, arrays: list[Array], position: int, weights: Array) -> Array:

@@ -27,15 +27,14 @@ LOOPS_OVER_PIXELS = (
 )
 
 
-def counting(*shape: int) -> Array:
-    """Return 1, 2, 3, ... in the given shape, so that a misplaced element is easy to trace."""
-    return np.arange(1.0, math.prod(shape) + 1).reshape(shape)
+STRIDES = (
+    "it works with a stride of 1, but not with a larger one. Window r starts at r times the stride."
+)
 
 
-def compare_cases(trial: Trial, cases: Sequence[Sequence[Any]], pictures: bool = False) -> None:
-    """Compare the answer with the reference on each tuple of arguments."""
-    for case in cases:
-        trial.compare(trial.call(*case), trial.reference(*case), pictures=pictures)
+ONE_STRIDE = (
+    "it works while the two strides are equal. `stride[0]` goes down, and `stride[1]` across."
+)
 
 
 def geometries(rng: np.random.Generator) -> Iterator[tuple[Array, Pair, Pair]]:
@@ -65,17 +64,21 @@ def refuse_slow_loops(trial: Trial, case: Callable[[int, int], Sequence[Any]]) -
 
 def lines_run(trial: Trial, arguments: Sequence[Any], limit: float, problem: str) -> int:
     """Count the lines of Python that a call of the answer runs, and stop it at `limit`."""
-    lines = itertools.count()
 
-    def count(frame: FrameType, event: str, arg: Any) -> Any:
-        if event == "line" and next(lines) > limit:
-            raise Failure(problem)
-        return count
+    def counted() -> int:
+        lines, tracer = itertools.count(), sys.gettrace()
 
-    def counted() -> None:
-        sys.settrace(count)  # `trial.run` puts the earlier tracer back
-        trial.answer(*arguments)
+        def count(frame: FrameType, event: str, arg: Any) -> Any:
+            if event == "line" and next(lines) > limit:
+                raise Failure(problem)
+            return count
+
+        sys.settrace(count)
+        try:
+            trial.answer(*arguments)
+        finally:
+            sys.settrace(tracer)
+        return next(lines)
 
     trial.given = {}
-    trial.run(counted)
-    return next(lines)
+    return trial.run(counted)

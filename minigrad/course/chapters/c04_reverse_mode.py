@@ -219,7 +219,7 @@ NEEDLESS_NODE = (
     use=square_something,
 )
 def total(trial: Trial) -> None:
-    """The sum is right for one part or thousands, and builds no needless node."""
+    """The sum is right for one part or over a thousand, and builds no needless node."""
 
     def check(parts: list[Node]) -> None:
         result = trial.call(parts)
@@ -237,10 +237,10 @@ def total(trial: Trial) -> None:
     with trial.diagnosing("it works until a node is in the list twice. Each appearance counts."):
         check([x, x, y])
     with trial.diagnosing(
-        "it works for a few parts, but not for 1,500. Python stops a recursion after about 1,000 "
+        "it works for a few parts, but not for 1,100. Python stops a recursion after about 1,000 "
         "calls, so use a loop."
     ):
-        check([[x, y][choice] for choice in trial.rng.integers(2, size=1500)])
+        check([[x, y][choice] for choice in trial.rng.integers(2, size=1100)])
 
 
 @total.mistake(NEEDLESS_NODE)

@@ -60,7 +60,7 @@ REDUCTIONS: list[tuple[list[Axis], list[bool], str]] = [
     (
         [0],
         [False],
-        "it works for other axes, but not for axis 0. Note that `if axis:` takes 0 for None.",
+        "it works for other axes, but not for axis 0.",
     ),
     ([0, 1], [True], "it works until `keepdims` is true. Then `grad` still has the reduced axis."),
     (
@@ -175,7 +175,7 @@ def try_reductions(trial: Trial, check: Callable[[Array, Axis, bool], None]) -> 
     for axes, kept, diagnosis in REDUCTIONS:
         with trial.diagnosing(diagnosis):
             for axis, keepdims in itertools.product(axes, kept):
-                check(trial.rng.permutation(24).reshape(2, 3, 4) - 20.0, axis, keepdims)
+                check(trial.rng.permutation(24).reshape(2, 3, 4) - 20.5, axis, keepdims)
 
 
 @chapter.exercise(

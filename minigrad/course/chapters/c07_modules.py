@@ -479,7 +479,10 @@ def state_dict(trial: Trial) -> None:
             trial.compare(snapshot, expected, "After the weights change in place, the snapshot")
         for name, array in expected.items():
             problem = f"`{name}` should be an array of {array.dtype}, as its `.data` is."
-            trial.require(getattr(snapshot[name], "dtype", None) == array.dtype, problem)
+            with trial.diagnosing(
+                "the values are right, but their type has changed. A plain copy keeps it."
+            ):
+                trial.require(getattr(snapshot[name], "dtype", None) == array.dtype, problem)
 
     for model in [*sample_models(), Branches().astype(np.float64)]:
         check(model)

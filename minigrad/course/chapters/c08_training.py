@@ -127,7 +127,12 @@ def check_update(trial: Trial, name: str, *numbers: float) -> None:
     check(np.zeros(1), np.ones(1), numbers[0])
     for number in numbers[1:]:
         changed, read = float32(trial.rng.normal(size=(2, 3, 4)))
-        check(changed.T, read.T, number)
+        check(changed, read, number)
+    with trial.diagnosing(
+        "it works until the array doesn't lie in order in memory. Reshaping such an array makes a "
+        "copy, so change the array itself."
+    ):
+        check(changed.T, read.T, numbers[0])
     with trial.diagnosing(HIDES_NAN):
         check(np.ones(2), np.array([1.0, np.nan]), numbers[0])
 

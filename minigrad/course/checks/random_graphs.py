@@ -12,9 +12,9 @@ from minigrad.course.checks.reprs import describe
 from minigrad.course.checks.trial import Trial
 from minigrad.graph import Node
 
-DEPTH = 1500
+DEPTH = 1100
 TOO_DEEP = (
-    "it works on small graphs, but not on one that is 1,500 nodes deep. Python stops a "
+    "it works on small graphs, but not on one that is 1,100 nodes deep. Python stops a "
     "recursion after about 1,000 calls, so use a loop."
 )
 

@@ -71,6 +71,11 @@ def saves_as_float32(self):
     return {name: node.data.astype(np.float32) for name, node in self.named_state().items()}
 
 
+def block_with_one_activation(self, x):
+    branch = self.bn2(self.conv2(self.act1(self.bn1(self.conv1(x)))))
+    return self.act1(branch + self.downsample(x))
+
+
 def network_ending_in(last):
     def answer(channels, size, classes):
         features = [nn.Conv2d(channels, 2, 3), nn.ReLU(), nn.Flatten()]
@@ -97,6 +102,7 @@ HARMFUL = [
     ("avg_pool", lambda s, images: np.nanmean(s.windows(images, 0), (2, 3)), "NaN"),
     ("moments", moments_by_deviation, "gradient"),
     ("normalize", lambda x, c, v, eps: (x - c) / mg.stop_gradient(mg.sqrt(v + eps)), "gradient"),
+    ("residual_block", block_with_one_activation, "own place"),
     ("attention_weights", masks_after_exp, "huge"),
     ("layer_norm", layer_norm_by_squares, "float32"),
     ("my_network", network_ending_in(nn.Sigmoid), "activation"),

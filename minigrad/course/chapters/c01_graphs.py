@@ -67,8 +67,9 @@ def by_hand(trial: Trial) -> None:
     result, expected = trial.call(a, b), squared_difference(a, b)
     for values in [np.array([5.0, 2.0]), trial.rng.normal(size=(2, 3))]:
         trial.compare_graphs(result, expected, {a: values[0], b: values[1]})
-    problem = "The value is right, but the graph subtracts more than once."
-    trial.require(count_ops(result, Subtract) <= 1, problem, expected, result)
+    trial.given, count = {"a": a, "b": b}, count_ops(result, Subtract)
+    problem = f"The value is right, but the graph has {count} subtractions, where one would do."
+    trial.require(count <= 1, problem, actual=result)
 
 
 @by_hand.mistake("each call of `Node(...)` makes a new node. Build a - b once, and name it.")

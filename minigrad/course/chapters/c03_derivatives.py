@@ -220,7 +220,7 @@ def steps_back_once(f: Curve, point: Array, h: float) -> Array:
 
 
 def check_binary_rule(trial: Trial, op: Op) -> None:
-    check_rule(trial, op, a=3, b=2)
+    check_rule(trial, op, a=6, b=2)
     check_rule(trial, op, a=trial.rng.normal(size=3), b=trial.rng.uniform(0.5, 2, 3))
     with trial.diagnosing(
         "it works until `a` is 0 and `b` is negative. Does your rule divide by `a`, or lose a sign?"

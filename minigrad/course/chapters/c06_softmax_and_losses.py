@@ -66,8 +66,8 @@ def try_scores(trial: Trial, check: Callable[[Array, int], None]) -> None:
     """Call `check(scores, axis)` on plain scores, and then on those that strain the arithmetic."""
     check(np.array([0.0, 1.0, 2.0]), -1)
     with trial.diagnosing(
-        "it works for one example, but not for a batch. Reduce each example by itself, and keep the "
-        "axis so that the result lines up with that example's scores."
+        "it works for one example, but not for a batch. Reduce each example by itself, and keep "
+        "the axis so that the result lines up with that example's scores."
     ):
         check(np.array([[0.0, 1.0], [2.0, 4.0]]), 1)
         check(trial.rng.normal(0, 3, (2, 3, 4)), -1)

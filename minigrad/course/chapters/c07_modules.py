@@ -621,6 +621,7 @@ def recording(trial: Trial) -> None:
         with trial.diagnosing(LEAVES_HOOKS):
             trial.require(not left, "The outputs are right, but a hook is still registered.")
 
+    check(Sequential(nn.ReLU(), nn.Tanh()))
     check(Sequential(nn.Linear(2, 3), nn.Tanh()))
     check(Branches())
 

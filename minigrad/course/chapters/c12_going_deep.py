@@ -338,8 +338,10 @@ def rejoining(trial: Trial) -> None:
     """Blocks that keep their shape and blocks that change it give the right values."""
     x = Variable("x")
 
-    def check(*sizes: int) -> None:
+    def check(*sizes: int, **layers: nn.Module) -> None:
         block, value = BasicBlock(*sizes), trial.rng.normal(0, 3, (2, sizes[0], 3, 3)).round()
+        for name, layer in layers.items():
+            setattr(block, name, layer)
         for norm in (block.bn1, block.bn2):
             norm.weight.data, norm.bias.data = trial.rng.uniform(0.5, 2, (2, sizes[1]))
         result = trial.call(block, x)
@@ -355,6 +357,11 @@ def rejoining(trial: Trial) -> None:
     ):
         check(2, 3, 1)
         check(2, 4, 2)
+    with trial.diagnosing(
+        "it works while both activations are ReLUs. Call `self.act1` and `self.act2`, each in its "
+        "own place, so that they can be looked at or replaced."
+    ):
+        check(1, 1, 1, act1=nn.Tanh(), act2=nn.Sigmoid())
 
 
 def branch_of(block: BasicBlock, x: Node) -> Node:

@@ -156,7 +156,7 @@ def lazy(trial: Trial) -> None:
         first = weight.data.copy()
         trial.compare(first.shape, (outputs, shape[-1]), "The weight's shape")
         trial.require(first.std() > 0, "The starting weights should be random.", actual=first)
-        value = trial.rng.normal(size=[7 if size is None else size for size in shape])
+        value = trial.rng.normal(size=[2 if size is None else size for size in shape])
         trial.compare_graphs(result, x @ weight.T, {x: value})
         with trial.diagnosing(
             "it works the first time, but not once the weight is filled. Then it must be used as "
@@ -166,7 +166,7 @@ def lazy(trial: Trial) -> None:
             trial.require(np.array_equal(weight.data, first), "A second call changed the weights.")
 
     check((None, 3), 2)
-    check((7, int(trial.rng.integers(2, 9))), 5)
+    check((3, int(trial.rng.integers(2, 9))), 5)
     with trial.diagnosing(
         "it works when `x` has two axes. With more, the features are still on the last."
     ):

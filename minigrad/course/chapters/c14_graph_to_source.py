@@ -102,13 +102,14 @@ def spell_out(text: str) -> str:
 )
 def calls(trial: Trial) -> None:
     """Nested calls, a module called twice, and nodes outside any call are all sorted rightly."""
-    x, layer, top = Variable("x"), nn.ReLU(), Call("model", nn.Sequential(), None)
+    layer, top = nn.ReLU(), Call("model", nn.Sequential(), None)
     first, second = Call("first", layer, top), Call("second", layer, top)
     inner = Call("inner", nn.Tanh(), first)
     scopes = [first, second, inner, Call("innermost", nn.Tanh(), inner), top, None]
 
     def check(outer: Scope | None, *places: Any) -> None:
-        nodes = [node_in(scope, Negate(), [x]) for scope in places]
+        leaves = map(Variable, "abcdefghijkl")
+        nodes = [node_in(scope, Negate(), [next(leaves)]) for scope in places]
         result = trial.call(nodes, outer)
         trial.given["their scopes"] = list(places)
         trial.compare(result, grouping.split_by_call(nodes, outer))
@@ -159,12 +160,6 @@ def overwrites(nodes: Nodes, outer: Scope) -> dict[Scope, Nodes]:
 )
 def by_own_scope(nodes: Nodes, outer: Scope) -> dict[Scope, Nodes]:
     return {node.scope: [n for n in nodes if n.scope is node.scope] for node in nodes}
-
-
-THROUGH_A_SET = (
-    "did the inputs pass through a set? A set forgets their order. Append each to a list, unless "
-    "it is there already."
-)
 
 
 @chapter.exercise(

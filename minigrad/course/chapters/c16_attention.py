@@ -85,7 +85,9 @@ def compare_on_sequences(trial: Trial, layer: Any, *masks: Array) -> None:
 def compare_on_batch(trial: Trial, layer: Any, value: Array, *masks: Array) -> None:
     feeds: dict[Node, Array] = {}
     args = (layer, batch("x", value, feeds), *masks)
-    trial.compare_graphs(trial.call(*args), trial.reference(*args), feeds)
+    result = trial.call(*args)
+    trial.given["its weights"] = "arbitrary"
+    trial.compare_graphs(result, trial.reference(*args), feeds)
 
 
 @chapter.exercise(

@@ -464,6 +464,11 @@ def scoring(trial: Trial) -> None:
     """Both measures are right, for classes that are never guessed or never seen too."""
     compare_cases(trial, [[np.array([[8, 2], [4, 6]])], [trial.rng.integers(1, 9, (5, 5))]])
     with trial.diagnosing(
+        "it works until a class has just one example, or one guess. Only a total of 0 needs "
+        "special care."
+    ):
+        compare_cases(trial, [[np.array([[1, 0], [0, 3]])]])
+    with trial.diagnosing(
         "it works until a class is never guessed, or has no examples. Its fraction is then 0 / 0, "
         "for which the docstring asks for 0."
     ):

@@ -13,9 +13,10 @@ from minigrad import nn, rng
 from minigrad.convert.aten import RULES
 from minigrad.convert.batch_size import LARGE, SMALL, generalise
 from minigrad.convert.compiler import Compiler
-from minigrad.convert.layers import aliases, as_layer, build_tree, convert_state, to_array
+from minigrad.convert.layers import as_layer, build_tree
 from minigrad.convert.program import Converted
 from minigrad.convert.recorder import Recorder
+from minigrad.convert.state import aliases, convert_state, to_array
 from minigrad.convert.trace import Call, Literal, Member, Step, Value, leaves, map_leaves
 from minigrad.convert.verification import check_gradients, check_outputs
 from minigrad.graph import Array, Node, Variable, as_array, constant
@@ -30,6 +31,11 @@ def convert(model: Any, example: Any) -> nn.Module:
         raise TypeError(
             f"from_torch needs a torch.nn.Module, but got a {type(model).__name__}. "
             + (advice if isinstance(model, Mapping) else "Call mg.from_torch(model, example).")
+        )
+    if any(isinstance(module, torch.jit.ScriptModule) for module in model.modules()):
+        raise TypeError(
+            "TorchScript hides a model's layers. Build the model from its Python class, and give "
+            "it these weights with load_state_dict(scripted.state_dict())."
         )
     with torch.random.fork_rng(devices=[]), rng.rewinding():
         ours = Converter(model, example).convert()
@@ -154,7 +160,7 @@ class Converter:
             )
             raise
         self.has_custom_gradients |= recorder.has_custom_gradients
-        return trace, recorder.obstacles
+        return trace, recorder.tape.obstacles
 
     def lack(self, step: Step) -> str | None:
         """Try an op's rule on variables. If there is none, or it won't do, say what is lacking."""

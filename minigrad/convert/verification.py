@@ -10,7 +10,7 @@ import torch
 
 from minigrad import nn, ops
 from minigrad.autodiff import gradients
-from minigrad.convert.layers import to_array
+from minigrad.convert.state import to_array
 from minigrad.convert.trace import leaves
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Variable

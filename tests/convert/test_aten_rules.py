@@ -70,6 +70,7 @@ sum(f(4 * x) for f in [F.relu, F.relu6, F.hardswish, F.hardsigmoid, F.hardtanh, 
 sum(f(4 * x) for f in [F.mish, F.elu, F.selu, F.celu, F.softplus, F.logsigmoid, F.softsign])
 F.prelu(x, w[:, 0, 0, 0]) + F.softplus(x, 2, 1) + F.celu(x, 2)
 F.glu(x, 1)
+F.local_response_norm(x, 3, 0.5) + w[0, 0, 0].dot(w[0, 0].t().mv(w[0, 1, :, 0]))
 F.embedding(torch.tensor([3, 0]), w[:, 0, 0]) * x[..., :2, :2]
 """.strip().splitlines()
 

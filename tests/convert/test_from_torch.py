@@ -10,6 +10,7 @@ from numpy.testing import assert_equal
 from torch import nn
 
 import minigrad as mg
+from minigrad.replaceable import SLOTS, replacing
 from tests.convert.helpers import (
     assert_close,
     assert_same_function,
@@ -260,6 +261,14 @@ def test_parts_can_be_called_and_replaced():
     assert ours(X).shape == (5, 7)
 
 
+def test_a_students_kernel_does_the_work():
+    ours, slot = mg.from_torch(classifier(), X), SLOTS[mg.ops.windows.im2col]
+    with replacing({slot: lambda *args: 0 * slot.original(*args)}):
+        blind = ours.body(X)
+    assert_close(blind, ours.body[4](np.zeros_like(X) + ours.body[3].bias.data[:, None, None]))
+    assert not np.allclose(blind, ours.body(X))
+
+
 def test_another_image_size_is_taken_unless_the_code_read_it():
     theirs, larger = classifier(), batch_of(2, (3, 11, 9))
     assert_same_function(mg.from_torch(theirs, X), theirs, larger)
@@ -318,6 +327,8 @@ def test_slips_in_the_arguments_are_named():
     theirs = classifier()
     with pytest.raises(TypeError, match="load these weights"):
         mg.from_torch(theirs.state_dict(), X)
+    with pytest.raises(TypeError, match="TorchScript"):
+        mg.from_torch(torch.jit.script(conv()), X)
     with pytest.raises(RuntimeError, match=r"itself fails on the example.*\(5, 8, 8, 3\)"):
         mg.from_torch(theirs, X.transpose(0, 2, 3, 1))
     with pytest.raises(RuntimeError, match=r"image\[None\]"):

@@ -202,6 +202,8 @@ RULES: dict[str, Callable[..., Any]] = {
     # Products
     "matmul": operator.matmul,
     "mm": operator.matmul,
+    "mv": operator.matmul,
+    "dot": operator.matmul,
     "bmm": operator.matmul,
     "addmm": addmm,
     "baddbmm": addmm,

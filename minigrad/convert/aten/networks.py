@@ -107,6 +107,14 @@ def along_a_row(rule: Callable[..., Node]) -> Callable[..., Node]:
     return pool
 
 
+def avg_pool3d(x: Node, kernel: Sizes, stride: Sizes = (), padding: Sizes = (0,)) -> Node:
+    """Average along the depth only, as local response norm does."""
+    if [*kernel[1:], *stride[1:]] != [1] * 4 or any(padding):
+        raise NotImplementedError("a window along more than the depth")
+    pooled = ops.avg_pool2d(ops.flatten(x, 3), (kernel[0], 1), (stride[0], 1))
+    return unflatten(pooled, 3, sizes(x)[3:])
+
+
 def adaptive_avg_pool1d(x: Node, size: Sizes) -> Node:
     return ops.flatten(ops.adaptive_avg_pool2d(ops.expand_dims(x, -2), (1, *size)), -2)
 
@@ -278,7 +286,8 @@ def softplus(x: Node, beta: float = 1, threshold: float = 20) -> Node:
 
 
 SAME_NAME: list[Callable[..., Any]] = [
-    adaptive_avg_pool1d, adaptive_max_pool2d, avg_pool2d, batch_norm, bernoulli, conv1d, conv2d,
+    adaptive_avg_pool1d, adaptive_max_pool2d, avg_pool2d, avg_pool3d,
+    batch_norm, bernoulli, conv1d, conv2d,
     conv_transpose2d, dropout, elu, feature_dropout, glu, group_norm, hardtanh, instance_norm,
     layer_norm, leaky_relu, max_pool2d, rms_norm, softplus, weight_norm, ops.adaptive_avg_pool2d,
     ops.hardsigmoid, ops.hardswish, ops.relu, ops.relu6, ops.sigmoid,

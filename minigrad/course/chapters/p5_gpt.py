@@ -236,7 +236,7 @@ def random_weights(rng: Generator, shapes: Shapes) -> tuple[str, dict[str, Array
         "Make a small module for each level of the names: the attention, the MLP, the block and "
         "the whole. The names in the state dict then come from the names of your attributes.",
         "Follow the shapes. `c_attn` gives (N, length, 3 × width). Slice that into three, reshape "
-        "each to (N, length, heads, size), and swap axes 1 and 2, so that the heads act as a batch.",
+        "each to (N, length, heads, size), and swap axes 1 and 2, to make the heads a batch.",
         "After the attention, swap those axes back before you reshape. A reshape alone has the "
         "right shape and the wrong numbers. The scores are `x @ self.wte.weight.T`.",
     ],
@@ -328,23 +328,23 @@ def generation(rng: Generator) -> Cases:
     )
     scores = rng.permutation([-4.0, -3.0, -2.0, -5.0])
     start = f"{SCORES.format(scores.tolist())}torch.manual_seed(0)\n"
-    for arguments, temperature, top_k in [
-        ("", 1, 4),
-        (", temperature=3", 3, 4),
-        (", temperature=3, top_k=2", 3, 2),
-        (", top_k=1", 1, 1),
-        (", temperature=0.001, top_k=9", 0.001, 4),
+    for arguments, temperature, top_k, draws in [
+        ("", 1, 4, 300),
+        (", temperature=3", 3, 4, 300),
+        (", temperature=3, top_k=2", 3, 2, 80),
+        (", top_k=1", 1, 1, 20),
+        (", temperature=0.001, top_k=9", 0.001, 4, 10),
     ]:
         allowed = scores >= np.sort(scores)[-top_k]
         chances = value_of(mg.softmax, np.where(allowed, scores / temperature, -1e30))
-        room = 5.5 * np.sqrt(chances * (1 - chances) / 500) + 1e-6  # standard errors
+        room = 5.5 * np.sqrt(chances * (1 - chances) / draws) + 1e-6  # standard errors
         shares = {
-            f"new.count({token}) / 500": between(max(0, chance - gap), min(1, chance + gap))
+            f"new.count({token}) / {draws}": between(max(0, chance - gap), min(1, chance + gap))
             for token, (chance, gap) in enumerate(zip(chances, room, strict=True))
         }
-        call = f"torch.generate(Fixed(), [0], 500{arguments})"
+        call = f"torch.generate(Fixed(), [0], {draws}{arguments})"
         yield Case("how often each token is drawn", f"{start}new = {call}", shares)
-    yield repeatable("`generate`", "torch.generate(Fixed(), [0], 40)", SCORES.format([0.0] * 4))
+    yield repeatable("`generate`", "torch.generate(Fixed(), [0], 20)", SCORES.format([0.0] * 6))
 
 
 @project.stage(

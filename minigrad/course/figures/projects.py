@@ -21,7 +21,7 @@ def plot_boundary(
     """Draw labelled points in the plane, over the output of each of some named scalar MLPs."""
     count = max(len(models), 1)
     _, grid = plt.subplots(
-        1, count, figsize=(3.3 * count, 2.8), squeeze=False, layout="constrained"
+        1, count, figsize=(1.2 + 2.9 * count, 2.8), squeeze=False, layout="constrained"
     )
     xs, ys = (np.linspace(-reach, reach, 25).tolist() for reach in 1.2 * np.abs(points).max(axis=0))
     for axes, (title, model) in zip(grid.flat, models.items(), strict=False):

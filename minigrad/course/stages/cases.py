@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ class Case:
     mistakes: Mistakes = field(default_factory=dict)
     budget: int = 5_000_000
 
-    @property
+    @cached_property
     def program(self) -> str:
         """The code, after the imports that it needs."""
         code = textwrap.dedent(self.code).strip()

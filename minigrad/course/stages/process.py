@@ -62,10 +62,13 @@ class StudentProcess:
         with contextlib.suppress(OSError):
             self.process.__exit__(None, None, None)  # closes the pipes, and waits
 
-    def run(self, case: Case) -> Outcome:
-        """Run a case. The process gets its program and expressions, and nothing else of it."""
+    def run(self, case: Case, afresh: bool = True) -> Outcome:
+        """Run a case, on a new import of the package if `afresh`, as pasted code would run.
+
+        The process gets the case's program and expressions, and nothing else of it.
+        """
         expressions = list(case.expected)
-        reply = self.exchange([case.program, expressions, case.budget], self.patience)
+        reply = self.exchange([case.program, expressions, case.budget, afresh], self.patience)
         outcome = self.read(reply, [CODE, *expressions])
         ended = [r for r in outcome.results.values() if isinstance(r, Error) and is_final(r)]
         self.has_ended = bool(ended)

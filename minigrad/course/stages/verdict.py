@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from minigrad.course.attempt import Status
 from minigrad.course.checks.reprs import describe
-from minigrad.course.stages.cases import CODE, Case, Error, Outcome
+from minigrad.course.stages.cases import Case, Error, Outcome
 from minigrad.course.stages.localization import listing, suspects
 from minigrad.course.stages.package import read_package
 from minigrad.course.stages.process import (
@@ -39,7 +40,13 @@ BUSY_IMPORT = (
     'notebook cell, or under `if __name__ == "__main__":`.'
 )
 
-Trial = tuple[Case, Outcome]
+
+class Trial(NamedTuple):
+    """A case, what it gave, and if that is wrong, the expression at fault and how it differs."""
+
+    case: Case
+    outcome: Outcome
+    fault: tuple[str, str] | None
 
 
 @dataclass
@@ -103,60 +110,63 @@ def judge_stage(
 
 def judge_visible(stage: Stage, process: StudentProcess, recheck: bool) -> StageVerdict:
     """Judge a stage on the cases that the student may see."""
-    imported = process.run(IMPORT)
-    if IMPORT.first_fault(imported):
-        return failure(stage, [(IMPORT, imported)], process.files)
+    if (imported := attempt(process, IMPORT)).fault:
+        return failure(stage, [imported], process.files)
     if not is_attempted(stage, process):
         names = ", ".join(f"`{name}`" for name in stage.names)
         return StageVerdict(stage, "open", f"Your package has none of these yet: {names}.")
-    own = run_all(process, cases_of(stage.check, NOTEBOOK_SEED))
-    is_right = not any(map(has_failed, own))
+    own = run_all(process, stage, attempt)
+    is_right = not any(trial.fault for trial in own)
     if is_right and not recheck:
         return StageVerdict(stage, "passed")
     earlier = {
-        each.id: run_all(process, cases_of(each.check, NOTEBOOK_SEED))
+        each.id: run_all(process, each, attempt_quickly)
         for each in stage.earlier
-        if is_attempted(each, process)
+        if not process.has_ended and is_attempted(each, process)
     }
-    background = [trial for trials in earlier.values() for trial in trials if not has_failed(trial)]
-    verdict = StageVerdict(stage, "passed")
-    if not is_right:
-        verdict = failure(stage, own + background, process.files)
-    verdict.broken = [id for id, trials in earlier.items() if any(map(has_failed, trials))]
+    others = [trial for trials in earlier.values() for trial in trials if not trial.fault]
+    verdict = (
+        StageVerdict(stage, "passed") if is_right else failure(stage, own + others, process.files)
+    )
+    verdict.broken = [id for id, trials in earlier.items() if any(t.fault for t in trials)]
     return verdict
 
 
 def is_attempted(stage: Stage, process: StudentProcess) -> bool:
     """Tell whether the package has any of the names that a stage brings in."""
     probe = Case("", "", {f"{PACKAGE}.{name}": None for name in stage.names})
-    for _, outcome in run_all(process, [probe]):
-        results = [result for key, result in outcome.results.items() if key != CODE]
-        if results and all(isinstance(result, Error) for result in results):
-            return False
-    return True
+    results = process.run(probe).results
+    return not all(isinstance(results.get(name), Error) for name in probe.expected)
 
 
-def run_all(process: StudentProcess, cases: Iterable[Case]) -> list[Trial]:
-    """Run cases for as long as the process lasts."""
-    return [(case, process.run(case)) for case in cases if not process.has_ended]
+def attempt(process: StudentProcess, case: Case, afresh: bool = True) -> Trial:
+    """Run a case, and compare its results with the right ones."""
+    outcome = process.run(case, afresh)
+    return Trial(case, outcome, case.first_fault(outcome))
 
 
-def has_failed(trial: Trial) -> bool:
-    """Tell whether a case went wrong."""
-    case, outcome = trial
-    return case.first_fault(outcome) is not None
+def attempt_quickly(process: StudentProcess, case: Case) -> Trial:
+    """Spare a case its new import, unless it fails, which may be the doing of the case before."""
+    trial = attempt(process, case, afresh=False)
+    return attempt(process, case) if trial.fault and not process.has_ended else trial
+
+
+def run_all(
+    process: StudentProcess, stage: Stage, run: Callable[[StudentProcess, Case], Trial]
+) -> list[Trial]:
+    """Run a stage's visible cases, for as long as the process lasts."""
+    cases = cases_of(stage.check, NOTEBOOK_SEED)
+    return [run(process, case) for case in cases if not process.has_ended]
 
 
 def passes(process: StudentProcess, check: Check, seed: int) -> bool:
     """Tell whether all the cases of a check pass."""
-    return not any(has_failed((case, process.run(case))) for case in cases_of(check, seed))
+    return not any(attempt(process, case).fault for case in cases_of(check, seed))
 
 
 def failure(stage: Stage, trials: list[Trial], files: dict[str, str]) -> StageVerdict:
     """Explain the first case that failed. The others help to find the lines that are at fault."""
-    failed = [trial for trial in trials if has_failed(trial)]
-    case, outcome = failed[0]
-    expression, fault = case.first_fault(outcome) or (CODE, "")
+    case, outcome, (expression, fault) = next((c, o, fault) for c, o, fault in trials if fault)
     actual, diagnosis = outcome.results[expression], case.diagnosis(outcome)
     kind = actual.types[0] if isinstance(actual, Error) else None
     if kind in ENDINGS:
@@ -172,8 +182,9 @@ def failure(stage: Stage, trials: list[Trial], files: dict[str, str]) -> StageVe
     elif lines := listing(actual.frames, files):
         evidence["Your lines, innermost last"] = lines
     if case is not IMPORT and kind not in ("ForbiddenImport", *ENDINGS):
-        passed = [trial[1].lines for trial in trials if not has_failed(trial)]
-        if lines := listing(suspects([trial[1].lines for trial in failed], passed), files):
+        passed = [trial.outcome.lines for trial in trials if not trial.fault]
+        failed = [trial.outcome.lines for trial in trials if trial.fault]
+        if lines := listing(suspects(failed, passed), files):
             evidence["Your lines that go most with the failing cases"] = lines
     return StageVerdict(
         stage, "wrong", problem + "." * (problem[-1] not in ".?"), diagnosis, evidence

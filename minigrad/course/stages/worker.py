@@ -149,10 +149,11 @@ def main() -> None:
     sys.meta_path.insert(0, ImportGuard())
     print("ready", file=replies, flush=True)
     for request in requests:
-        program, expressions, budget = json.loads(request)
+        program, expressions, budget, afresh = json.loads(request)
         random.seed(0)
         np.random.seed(0)
-        importer.install()
+        if afresh:
+            importer.install()
         if expressions:  # only a program that is about the import is charged for it
             with contextlib.suppress(BaseException):
                 __import__(PACKAGE)

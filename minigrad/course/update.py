@@ -9,15 +9,13 @@ from __future__ import annotations
 import itertools
 import json
 import shutil
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import nbformat
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_markdown_cell, to_notebook
 from nbformat.v4.nbbase import random_cell_id
 
 from minigrad.course import editions, workbook
@@ -136,9 +134,13 @@ def with_distinct_ids(cells: list[Any]) -> list[Any]:
 
 def read(path: Path) -> Any:
     """Read a notebook, forgiving the small faults of form that editors leave."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+    notebook = {"metadata": {}, "nbformat": 4, "nbformat_minor": 0} | json.loads(path.read_bytes())
+    unrun = {"code": {"outputs": [], "execution_count": None}}
+    notebook["cells"] = [
+        {"metadata": {}, "source": "", **unrun.get(cell["cell_type"], {}), **cell}
+        for cell in notebook["cells"]
+    ]
+    return to_notebook(notebook)
 
 
 def due(folder: Path, handout: Path | None = None) -> list[Update]:

@@ -68,9 +68,9 @@ def hides_solutions(sources: Iterable[str]) -> bool:
     return any(NO_SOLUTIONS in source and started_in(source) for source in sources)
 
 
-def is_handout(folder: Path) -> bool:
+def is_handout(folder: Path, pattern: str = "*.ipynb") -> bool:
     """Tell whether an instructor has set what a folder holds."""
-    notebooks = map(code_in, folder.glob("*.ipynb"))
+    notebooks = map(code_in, folder.glob(pattern))
     return (folder / TERMS).is_file() or any(map(hides_solutions, notebooks))
 
 
@@ -80,7 +80,8 @@ def handouts_in(folder: Path) -> list[Path]:
     for path in sorted(folder.glob("[!.]*")):
         with contextlib.suppress(OSError):  # someone else's, and not for us to read
             path = path / path.name if (path / path.name).is_dir() else path
-            if path.name != BACKUPS and is_handout(path):
+            # These may be all the folders of a drive, so only the likeliest files are opened.
+            if path.name != BACKUPS and is_handout(path, "[0-9][0-9]_*.ipynb"):
                 found.append(path)
     return found
 
@@ -113,7 +114,8 @@ def carry_over(folder: Path) -> None:
     owner = folder.stat().st_uid
     others = [o for o in handouts_in(home) if o != folder and o.stat().st_uid == owner]
     for answer in (path for other in others for path in other.glob("answers/*.py")):
-        carry_answer(answer, store)
+        with contextlib.suppress(OSError):  # in a read-only folder, the chapter runs without it
+            carry_answer(answer, store)
     terms = Terms.of(folder)
     if terms and any(name.startswith("p") for name in terms.points):
         carry_package(others, folder)

@@ -48,9 +48,10 @@ class Submission:
                 f"{test['name']:{width}}  {test['score']:g}/{test['max_score']:g}  {outcome}"
             )
             lines += textwrap.indent(reason, "    ").splitlines()
-        for question in self.assignment.questions:
-            worth = self.assignment.worth(question.id)
-            lines.append(f"{question.id:{width}}  ?/{worth:g}  marked by hand")
+        marked = {test["name"] for test in self.results["tests"]}  # a blank one is, with a 0
+        for id in (question.id for question in self.assignment.questions):
+            score, note = ("0", "not answered") if id in marked else ("?", "marked by hand")
+            lines.append(f"{id:{width}}  {score}/{self.assignment.worth(id):g}  {note}")
         total = f"{self.total('score'):g} of {self.total('max_score'):g}"
         return "\n".join([*lines, "", f"The visible checks give {total}. Hand in {self.path}"])
 

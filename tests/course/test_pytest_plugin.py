@@ -1,6 +1,7 @@
 """What nbval reports for a student's saved notebook."""
 
 import os
+import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -9,9 +10,11 @@ import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from minigrad.course import catalog, editions
+from minigrad.course import catalog, editions, sources
 from minigrad.course.cells import exercise_of
+from minigrad.course.stages import find_project, stage_of
 from minigrad.course.store import FOLDER_VARIABLE
+from scripts.book import MODEL_SOLUTION
 
 CHAPTER = catalog.chapter("02_executor")
 CHANGING = "import os; print(os.urandom(8))"
@@ -61,3 +64,29 @@ def test_an_exercise_with_no_cell_to_run_is_unanswered(tmp_path, options, lackin
         **dict.fromkeys(kept, "passed"),
         **dict.fromkeys([deleted, skipped, prose], lacking),
     }
+
+
+@pytest.mark.slow
+def test_as_in_grading_any_cell_that_passes_answers_an_exercise(tmp_path):
+    notebook, accuracy = answers_only(catalog.chapter("00_tour")), catalog.find("accuracy")
+    stub = sources.stub(accuracy)
+    wrong = stub.replace("raise NotImplementedError", "return 2")
+    unmarked = sources.solved(accuracy).partition("\n")[2]
+    notebook.cells[1:] = map(new_code_cell, [wrong, unmarked, wrong, stub])
+    found = outcomes(tmp_path, notebook, "--nbval-lax", "--require-answers")
+    assert list(found.values()) == ["passed", "skipped", "passed", "skipped", "skipped"]
+    del notebook.cells[2]
+    found = outcomes(tmp_path, notebook, "--nbval-lax")
+    assert list(found.values()) == ["passed", "skipped", "failure", "skipped"]
+
+
+@pytest.mark.slow
+def test_a_project_s_stages_are_tests_too(tmp_path):
+    project = find_project("p1")
+    first, *rest = (stage.id for stage in project.stages)
+    notebook = editions.blank(project.name)
+    notebook.cells = [cell for cell in notebook.cells if stage_of(cell.source) != first]
+    shutil.copytree(MODEL_SOLUTION, tmp_path / "mytorch")
+    found = outcomes(tmp_path, notebook, "--nbval", "--require-answers")
+    assert found.pop(first) == "failure"
+    assert set(found) >= set(rest) and set(found.values()) == {"passed"}

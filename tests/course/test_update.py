@@ -154,6 +154,11 @@ def test_a_damaged_notebook_is_left_alone_and_named(mine, latest, updated, tmp_p
     assert damaged.read_bytes() == RELEASED.read_bytes()[:999]
 
 
+def test_a_notebook_stripped_of_all_but_its_cells_is_updated(mine, latest, updated):
+    cells = [{"cell_type": cell.cell_type, "source": cell.source} for cell in mine.cells]
+    assert texts(updated({"cells": cells})) == texts(latest)
+
+
 def test_a_new_workbook_is_due_no_update(tmp_path):
     editions.write_missing(tmp_path, ((name, editions.blank(name)) for name in editions.names()))
     assert not update.due(tmp_path)

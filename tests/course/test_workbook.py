@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from jupyterlab.labapp import LabApp
 
+from minigrad import course
 from minigrad.cli import main
 from minigrad.course import catalog, cells, editions, sources, workbook
 from minigrad.course.store import FOLDER_VARIABLE, Store
@@ -70,6 +71,19 @@ def test_start_says_when_an_update_is_due(tmp_path, start, capsys):
     assert "An update is due for 1 of the notebooks" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("names", [("week1", "week2"), ("week1/week1", "week2/week2")])
+def test_week_two_runs_week_one_s_answers(names, monkeypatch, capsys):
+    first, second = release(names[0], "1"), release(names[1], "2")
+    Store(first).save(AS_NODE, PROGRAM)
+    monkeypatch.chdir(second)
+    course.start("02_executor")
+    assert "running 1 of your earlier answers" in capsys.readouterr().out
+    course.reset("as_node")
+    course.start("02_executor")
+    assert "running its own code" in capsys.readouterr().out
+    assert Store(first).ids() == {"as_node"}
+
+
 def test_a_later_answer_carries_over_and_the_earlier_one_is_kept():
     first, second = release("week1", "1"), release("week2", "2")
     Store(second).save(AS_NODE, "old = 1")
@@ -89,3 +103,15 @@ def test_only_handouts_share_their_answers():
     shutil.move("download/answers", week)
     workbook.carry_over(Path("download"))
     assert Store("download").ids() == set()
+
+
+def test_a_project_s_package_carries_over_once_and_is_never_written_over():
+    weeks = [release(f"week{n}", set_) for n, set_ in enumerate(["p1", "p2", "7", "p3"])]
+    for time, week in enumerate(weeks[:2]):
+        (week / "mytorch").mkdir()
+        (week / "mytorch/__init__.py").write_bytes(week.name.encode())
+        os.utime(week / "mytorch/__init__.py", (time, time))
+    for week in weeks:
+        workbook.carry_over(week)
+    found = [list(files_in(week / "mytorch").values()) for week in weeks]
+    assert found == [[b"week0"], [b"week1"], [], [b"week1"]]

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -17,6 +18,10 @@ import yaml
 from minigrad.cli import main
 from minigrad.course import catalog, editions, sources
 from minigrad.course.cells import exercise_of
+from minigrad.course.stages import find_project
+from minigrad.grading import wheel
+from minigrad.grading.assignment import PROMPT
+from scripts.book import MODEL_SOLUTION
 from tests.grading.helpers import grade
 
 ASSIGNMENT = '''
@@ -68,8 +73,8 @@ def answer(path, *answers):
 def contents(folder):
     """Return every file in a folder by its name, with those inside a wheel."""
     files = {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        return files | {name: wheel.read(name) for name in wheel.namelist()}
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as archive:
+        return files | {name: archive.read(name) for name in archive.namelist()}
 
 
 def test_a_handout_is_complete_and_holds_no_secret(capsys):
@@ -141,13 +146,17 @@ def test_a_slip_is_explained(command, words, capsys):
 
 @pytest.mark.slow
 def test_submit_shows_the_visible_marks_and_writes_what_the_grader_takes(capsys):
-    answer(release("week1") / "00_tour.ipynb", RIGHT, SQUARE)
+    asks_more = ASSIGNMENT + 'assignment.question("how", "How?", chapter=0)'
+    path = release("week1", source=asks_more) / "00_tour.ipynb"
+    answer(path, RIGHT, SQUARE)
+    path.write_bytes(path.read_bytes().replace(PROMPT.encode(), b"To be fair.", 1))
     assert main(["submit", "week1"]) == 0
     said = capsys.readouterr().out
     assert re.findall(r"(?m)^(\w+) +(\S/\d)", said) == [
         ("accuracy", "3/3"),
         ("double", "2/2"),
         ("why", "?/4"),
+        ("how", "0/1"),
     ]
     Path("class").mkdir()
     Path(said.rpartition("Hand in ")[2].strip()).rename("class/ann.zip")
@@ -211,3 +220,33 @@ def test_the_gradescope_autograder_sets_itself_up_and_fits_the_smallest_containe
     tests = json.loads((root / "results/results.json").read_bytes())["tests"]
     assert [test["score"] for test in tests[:2]] == [3, 0]
     assert "256 MB" in tests[1]["output"]
+
+
+def test_no_edition_holds_the_projects_model_solution():
+    model = {path.read_bytes() for path in MODEL_SOLUTION.rglob("*.py")} - {b""}
+    assert (
+        main(["release", "all"])
+        == main(["release", "all/solved", "--solved", "--chapters", "p1"])
+        == 0
+    )
+    files = contents(Path("all"))
+    assert {f"{name}.ipynb" for name in editions.names()} <= files.keys()
+    assert model and model.isdisjoint(files.values())
+
+
+@pytest.mark.slow
+def test_submit_packs_a_project_and_marks_its_stages(capsys):
+    assert main(["release", "week3", "--chapters", "p1"]) == 0
+    shutil.copytree(MODEL_SOLUTION, "week3/mytorch")
+    assert main(["submit", "week3"]) == 0
+    points = sum(stage.points for stage in find_project("p1").stages)
+    assert f"give {points} of {points}." in capsys.readouterr().out
+    assert "mytorch/nn/layers.py" in zipfile.ZipFile("week3/week3-submission.zip").namelist()
+
+
+@pytest.mark.slow
+def test_a_wheel_built_from_the_sdist_has_the_files_of_a_handout_s_and_no_others(tmp_path):
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, root], check=True)
+    built = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
+    assert {name for name in built if ".dist-info/" not in name} == wheel.package_files().keys()

@@ -64,6 +64,7 @@ class Assignment:
         self.checks: dict[str, list[Check]] = {}  # for the instructor's own exercises only
         self.hidden_checks: dict[str, list[Any]] = defaultdict(list)  # a stage's yield cases
         self.weights: dict[Check, float] = {}  # of the checks that earn a share by themselves
+        self.with_own_mistakes: set[str] = set()
         self.questions: list[Question] = []
         self.source = ""  # the text of the instructor's file
 
@@ -180,11 +181,16 @@ class Assignment:
 
     def mistake(self, id: str, diagnosis: str) -> Callable[[F], F]:
         """Declare a working wrong answer, and what to tell a student who fails in the same way."""
+        self.with_own_mistakes.add(id)
         return self.find(id).mistake(diagnosis)
 
-    def hidden(self, exercise: Exercise) -> list[Exercise]:
-        """Return the exercise once for each of its hidden checks, with that check as its own."""
-        return [replace(exercise, check=check) for check in self.hidden_checks.get(exercise.id, [])]
+    def visible_checks(self, id: str) -> list[Check]:
+        """Return the checks of an exercise that a student can run."""
+        return self.checks[id] if id in self.checks else [self.find(id).check]
+
+    def checks_of(self, id: str) -> list[Check]:
+        """Return an exercise's visible checks, and then its hidden ones."""
+        return self.visible_checks(id) + self.hidden_checks.get(id, [])
 
     def narrow(self, numbers: str) -> None:
         """Keep only some of the chapters and projects."""
@@ -218,8 +224,8 @@ class Assignment:
                 if not self.checks[id]:
                     raise ValueError(f'{id!r} needs a check: add @assignment.check("{id}").')
                 require_pass(exercise)
-            for variant in self.hidden(exercise):
-                require_pass(variant)
+            for check in self.hidden_checks.get(id, []):
+                require_pass(replace(exercise, check=check))
         for stage in self.stages:
             for check in self.hidden_checks.get(stage.id, []):
                 cases = list(check(np.random.default_rng(0)) or [])

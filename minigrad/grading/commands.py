@@ -19,7 +19,7 @@ def grade(args: argparse.Namespace) -> int:
     from minigrad.grading.reports.lms import Sheet
     from minigrad.grading.roster import Roster
     from minigrad.grading.runner.batch import choose_seed
-    from minigrad.grading.runner.notebook import Rules
+    from minigrad.grading.runner.rules import Rules
 
     if args.chapters is None and args.assignment is None:
         raise ValueError("Say what was set, with --chapters (such as 1-4) or --assignment.")
@@ -57,6 +57,7 @@ def weights(text: str) -> list[float]:
 def sample(args: argparse.Namespace) -> int:
     """Make up a class's submissions, to try grading on."""
     from minigrad.grading.sample import write_sample
+    from minigrad.grading.sample_quiz import write_quiz
 
     assignment = load(args.assignment, args.chapters or (None if args.assignment else "1-2"))
     write_sample(args.folder, assignment, args.students)
@@ -65,6 +66,9 @@ def sample(args: argparse.Namespace) -> int:
         f"Wrote submissions.zip, canvas.csv and expected.csv to {args.folder}. "
         f"Grade them with {options}--chapters {assignment.numbers}."
     )
+    if args.chapters is None and args.assignment is None:
+        write_quiz(args.folder / "quiz")
+        print(f"{args.folder / 'quiz'} has a second assignment, with quiz.py and some decisions.")
     return 0
 
 

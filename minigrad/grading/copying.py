@@ -18,6 +18,7 @@ from minigrad.graph import Array
 # Independent answers to the course's exercises reach 46 for one answer, and 0 for a chapter.
 ENOUGH_FOR_ONE, ENOUGH_FOR_ALL = 50, 75
 EACH_DIFFERENCE, EACH_COMMENT_WORD = 3, 4
+SHORT = 20  # an answer with fewer runs is what everyone would write
 ALIKE = 0.85  # the share of its runs that makes an answer another's in all but details
 
 
@@ -98,7 +99,8 @@ def evidence(answers: list[Answer], quotable: str) -> tuple[Array, Array, Array]
     comment = overlaps(words, few)
     bug = overlaps([[each.bug] if each.bug else [] for each in answers], len(answers)) * telling
 
-    weight = shared * (telling | (comment > 0)) * (1 + bug) - EACH_DIFFERENCE * (smaller - shared)
+    counts = (telling & (smaller >= SHORT)) | (comment > 0) | (bug > 0)
+    weight = shared * counts * (1 + bug) - EACH_DIFFERENCE * (smaller - shared)
     return weight + EACH_COMMENT_WORD * comment, comment > 0, bug > 0
 
 

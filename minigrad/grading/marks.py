@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from minigrad.grading.sandbox.limits import SCRATCH_BYTES
@@ -24,18 +25,26 @@ class Mark:
     problem: str = ""
     diagnosis: str = ""
     details: str = ""
-    like_reference: bool = False
     credit: float = 0
     copy: int = 0
 
     def shortened(self) -> Mark:
-        """Return this mark with its texts cut to a length that is fit to send and to show."""
-        return replace(
-            self,
-            problem=self.problem[:MOST_CHARACTERS],
-            diagnosis=self.diagnosis[:MOST_CHARACTERS],
-            details=self.details[:MOST_CHARACTERS],
+        """Return what an answer's process may say: an outcome, and texts that are fit to show."""
+        is_possible = self.outcome in ("passed", "wrong", "stopped", "open")
+        texts = (
+            str(text)[:MOST_CHARACTERS] for text in (self.problem, self.diagnosis, self.details)
         )
+        problem, diagnosis, details = texts
+        return Mark(self.outcome if is_possible else "wrong", problem, diagnosis, details)
+
+
+def credit_for(weights: Sequence[float | None], passed: Sequence[bool]) -> float:
+    """Return the share that some checks earn. Those with no weight count together, as 1."""
+    pairs = list(zip(weights, passed, strict=True))
+    parts = [(weight, is_passed) for weight, is_passed in pairs if weight is not None]
+    if together := [is_passed for weight, is_passed in pairs if weight is None]:
+        parts.append((1, all(together)))
+    return sum(weight for weight, is_passed in parts if is_passed) / sum(w for w, _ in parts)
 
 
 @dataclass(frozen=True)

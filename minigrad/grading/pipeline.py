@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
@@ -19,11 +18,10 @@ from minigrad.grading.reports import uploads
 from minigrad.grading.reports.results import Results, prepare
 from minigrad.grading.roster import Roster
 from minigrad.grading.runner.batch import Batch, Result
-from minigrad.grading.runner.notebook import Rules
+from minigrad.grading.runner.rules import Rules
 from minigrad.grading.sandbox import bubblewrap
 from minigrad.grading.scores import Score
-from minigrad.grading.submissions.students import Student
-from minigrad.grading.tables import number, plain
+from minigrad.grading.tables import number
 
 RESUME = "Run the same command again to go on from there."
 
@@ -54,7 +52,7 @@ def grade(
     members = roster.members_of(list(batch.students))
     students = [member for group in members.values() for member in group]
     roster.require_match(students)
-    decisions = Decisions(out, assignment, aliases(members, roster), roster.sheet is not None)
+    decisions = Decisions(out, assignment, roster.aliases(members), roster.sheet is not None)
     others = decisions.marked(students)
     notes = prepare(out, students + others, assignment.ids, is_one=student is not None)
     write_atomically(out / "seed.txt", f"{rules.seed}\n".encode())
@@ -95,27 +93,20 @@ def run(batch: Batch) -> list[Result]:
         return list(ProgressBar(batch, desc="Grading", unit="student", miniters=1))
     except BrokenExecutor:
         raise OSError(f"A worker was killed, perhaps for want of memory. {RESUME}") from None
+    except RuntimeError as error:  # a fault of this machine's, which must not become a mark
+        raise OSError(f"{error} {RESUME}") from None
     except KeyboardInterrupt:
         raise InterruptedError(f"Interrupted. The marks so far are kept. {RESUME}") from None
 
 
-def aliases(members: dict[Student, list[Student]], roster: Roster) -> dict[str, list[set[Student]]]:
-    """Map all that a decision might call a student or a group to those whom it could mean."""
-    found = defaultdict(list)
-    students = [member for group in members.values() for member in group]
-    for student in students + roster.absent(students):
-        for alias in roster.aliases(student):
-            found[alias].append({student})
-    for owner, group in members.items():
-        if group != [owner]:
-            found[plain(owner.name)].append(set(group))
-    return found
-
-
-def comparable(result: Result) -> dict[str, copying.Answer]:
+def comparable(result: Result, assignment: Assignment) -> dict[str, copying.Answer]:
     """Return a submission's answers in the form in which they are compared."""
     wrong = {id: mark for id, mark in result.marks.items() if mark.outcome == "wrong"}
-    bugs = {id: mark.problem for id, mark in wrong.items() if not mark.diagnosis}
+    bugs = {
+        id: mark.problem
+        for id, mark in wrong.items()
+        if (id, mark.diagnosis) not in assignment.mistakes
+    }
     return {id: copying.Answer(each, bugs.get(id, "")) for id, each in result.fingerprints.items()}
 
 
@@ -128,7 +119,7 @@ def copies_among(
         for e in assignment.exercises
     }
     models |= {PACKAGE: copying.Model()} if assignment.projects else {}
-    found = copying.matches([comparable(result) for result in results], models)
+    found = copying.matches([comparable(result, assignment) for result in results], models)
     # Gradescope lists a group's submission under each member.
     found = [
         match

@@ -36,6 +36,7 @@ class Roster:
         self.index = defaultdict[tuple[str, str], set[int]](set)  # (system, id) or ("", a cell)
         self.names = defaultdict[int, set[str]](set)  # each row's names, logins and ids
         self.groups = defaultdict[tuple[str, str], list[Student]](list)  # by (system, name)
+        self.spellings: dict[str, str] = {}  # each group's name, by its form in a file's name
         self.statuses = sheet.cells(sheet.heading("status", len(sheet.header))) if sheet else []
         if sheet is not None:
             self.read_sheet(sheet)
@@ -65,6 +66,7 @@ class Roster:
         """Put a student in a group."""
         if name := in_file_name(group, member.system):
             self.groups[member.system, name].append(member)
+            self.spellings[name] = plain(group)
 
     def members_of(self, owners: list[Student]) -> dict[Student, list[Student]]:
         """Return whom each submission is for. Work of a student's own comes before a group's."""
@@ -107,10 +109,19 @@ class Roster:
         text = " ".join([in_file_name(person.name, system), *cells])  # "Participant 12", if blind
         return not words.isdisjoint(re.findall(r"[^\W\d]+", text))
 
-    def aliases(self, student: Student) -> set[str]:
-        """Return all that an instructor might call a student, as `plain` text."""
-        names = {plain(text) for text in (str(student), student.name, student.id) if text}
-        return names.union(*(self.names[row] for row in self.rows(student)))
+    def aliases(self, members: dict[Student, list[Student]]) -> dict[str, list[set[Student]]]:
+        """Map all that a student or a group may be called, as `plain` text, to whom it can mean."""
+        found = defaultdict(list)
+        students = [member for group in members.values() for member in group]
+        for student in students + self.absent(students):
+            names = {plain(text) for text in (str(student), student.name, student.id) if text}
+            for name in names.union(*(self.names[row] for row in self.rows(student))):
+                found[name].append({student})
+        for owner, group in members.items():
+            if group != [owner]:
+                spelt = self.spellings[in_file_name(owner.name, owner.system)]
+                found |= {name: [set(group)] for name in (spelt, plain(owner.name))}
+        return found
 
     def absent(self, students: Iterable[Student]) -> list[Student]:
         """Return those in the sheet who match none of these students."""

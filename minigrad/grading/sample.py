@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
+import functools
+import inspect
 import json
 import random
+import re
+import textwrap
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -19,6 +25,8 @@ from minigrad.grading.wheel import zipped
 Notebook = dict[str, Any]
 Files = dict[str, bytes]
 
+FILES = Path(__file__).with_name("sample_files")
+ROLES = ["author", "copier", "borrower"]  # of the first students; the last uses the references
 RUNAWAYS = {
     "loop": "while True:\n        pass",
     "crash": "import os\n    os._exit(1)",
@@ -32,11 +40,30 @@ def cell_with(exercise: Exercise, body: str) -> str:
     return f'@course.exercise("{exercise.id}")\ndef {exercise.id}(*args):\n    {body}'
 
 
-def mistaken(exercise: Exercise, which: int = 0) -> str:
-    """Write a cell that makes one of an exercise's known mistakes."""
-    found = f"catalog.find({exercise.id!r}, catalog.chapter({exercise.chapter.name!r}))"
-    mistake = f"from minigrad.course import catalog\n\nmistake = {found}.mistakes[{which}].answer"
-    return f"{mistake}\n\n{cell_with(exercise, 'return mistake(*args)')}"
+@functools.cache
+def own_answers(role: str) -> dict[str | None, str]:
+    """Return, by id, the right answers that are not the references, for a role or for anyone."""
+    parts = (FILES / "answers.txt").read_text(encoding="utf-8").split("# %%")[1:]
+    found = ((owner.strip(), cell.strip()) for owner, _, cell in (p.partition("\n") for p in parts))
+    return {cells.exercise_of(cell): cell for owner, cell in found if owner == role}
+
+
+@functools.cache
+def wrong_answers(exercise: Exercise) -> list[str]:
+    """Write a cell for each of an exercise's known mistakes whose code can stand alone."""
+    found = []
+    for mistake in exercise.mistakes:
+        with contextlib.suppress(cells.Refused, OSError, TypeError):
+            (function,) = ast.parse(textwrap.dedent(inspect.getsource(mistake.answer))).body
+            for node in ast.walk(function):
+                if isinstance(node, ast.FunctionDef):
+                    node.decorator_list, node.returns = [], None
+                elif isinstance(node, ast.arg):
+                    node.annotation = None
+            text = re.sub(rf"\b{mistake.answer.__name__}\b", exercise.id, ast.unparse(function))
+            cells.standalone(cell := f'@course.exercise("{exercise.id}")\n{text}', exercise)
+            found.append(cell)
+    return found
 
 
 def filled(blank: Notebook, answers: Mapping[str, str]) -> Notebook:
@@ -63,13 +90,14 @@ class SampleStudent:
         self.answers: dict[str, str] = {}
         self.passes: set[str] = set()
         skill = self.rng.uniform(0.5, 1)
+        role = ROLES[position] if position < len(ROLES) else ""
+        own = {} if role == "borrower" else own_answers("") | own_answers(role)
         for exercise in self.exercises:
-            if self.rng.random() < skill:
-                self.answers[exercise.id] = sources.solved(exercise)
+            if self.rng.random() < skill or (role and exercise.id == "toposort"):
+                self.answers[exercise.id] = own.get(exercise.id) or sources.solved(exercise)
                 self.passes.add(exercise.id)
-            elif exercise.mistakes and self.rng.random() < 0.7:
-                which = self.rng.randrange(len(exercise.mistakes))
-                self.answers[exercise.id] = mistaken(exercise, which)
+            elif wrong_answers(exercise) and self.rng.random() < 0.7:
+                self.answers[exercise.id] = self.rng.choice(wrong_answers(exercise))
 
     def files(self, edit: Callable[[Notebook], object] = lambda notebook: None) -> Files:
         """Return the student's notebooks by name, after an edit to each."""

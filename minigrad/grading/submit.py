@@ -18,7 +18,7 @@ from minigrad.files import write_atomically
 from minigrad.grading import pipeline
 from minigrad.grading.assignment import Assignment, rebuild
 from minigrad.grading.marks import Limits
-from minigrad.grading.runner.notebook import Rules
+from minigrad.grading.runner.rules import Rules
 
 
 @dataclass

@@ -5,7 +5,6 @@ import pytest
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.decisions import Decisions
 from minigrad.grading.marks import Mark
-from minigrad.grading.pipeline import aliases
 from minigrad.grading.reports import feedback
 from minigrad.grading.roster import Roster
 from minigrad.grading.runner.batch import Result
@@ -22,7 +21,7 @@ NAME = f"toposort/{MISTAKE.answer.__name__}"
 
 def decisions_in(folder, text, encoding="utf-8"):
     (folder / "decisions.csv").write_bytes(text.encode(encoding))
-    return Decisions(folder, ASSIGNMENT, aliases({each: [each] for each in CLASS}, Roster()))
+    return Decisions(folder, ASSIGNMENT, Roster().aliases({each: [each] for each in CLASS}))
 
 
 def score(decisions, late=False, reported_late=0):

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from minigrad.course import catalog, sources
+from minigrad.course import catalog
 from minigrad.course.verdict import judge
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Limits
-from minigrad.grading.runner.notebook import Rules, run
-from minigrad.grading.sample import mistaken
+from minigrad.grading.runner.notebook import run
+from minigrad.grading.runner.rules import Rules
+from minigrad.grading.sample import cell_with
 from tests.grading.helpers import (
     ACCURACY,
     EXECUTOR,
@@ -92,6 +93,13 @@ def test_no_edit_wins_marks(tmp_path):
         assert words in (tmp_path / f"out/feedback/{page}.html").read_text(encoding="utf-8")
 
 
+def mistaken(exercise):
+    """Write a cell that makes the first of an exercise's known mistakes."""
+    found = f"catalog.find({exercise.id!r}, catalog.chapter({exercise.chapter.name!r}))"
+    mistake = f"from minigrad.course import catalog\n\nmistake = {found}.mistakes[0].answer"
+    return f"{mistake}\n\n{cell_with(exercise, 'return mistake(*args)')}"
+
+
 def assert_marks_follow_the_answers(chapter, folder):
     files = {"blank.ipynb": notebook(chapter, solved=False), "solved.ipynb": notebook(chapter)}
     bugged = [chapter.exercises[0], chapter.exercises[-1]]
@@ -117,14 +125,7 @@ def test_blank_solved_and_planted_bugs_in_every_chapter(chapter, tmp_path):
     assert_marks_follow_the_answers(chapter, tmp_path)
 
 
-def test_the_last_real_attempt_counts_and_a_long_copy_is_flagged():
-    long = max(EXECUTOR.exercises, key=lambda exercise: len(sources.split(exercise)[1]))
-    answers = {
-        "accuracy": [accuracy_cell("raise NotImplementedError"), accuracy_cell(RIGHT), WRONG],
-        long.id: [sources.solved(long) + "  # mine"],
-    }
-    marks = run(answers, Rules(Assignment("0,2"), "seed", Limits()))
-    assert [(m.outcome, m.like_reference) for m in marks.values()] == [
-        ("passed", False),
-        ("passed", True),
-    ]
+def test_the_copy_that_passes_counts():
+    copies = [accuracy_cell("raise NotImplementedError"), WRONG, accuracy_cell(RIGHT), WRONG]
+    (mark,) = run({"accuracy": copies}, Rules(Assignment("0"), "seed", Limits())).values()
+    assert (mark.outcome, mark.copy) == ("passed", 2)

@@ -12,7 +12,8 @@ from minigrad.cli import main
 from minigrad.course import sources
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Limits
-from minigrad.grading.runner.notebook import Rules, run
+from minigrad.grading.runner.notebook import run
+from minigrad.grading.runner.rules import Rules
 from minigrad.grading.sample import RUNAWAYS, cell_with
 from minigrad.grading.sandbox import bubblewrap
 from tests.grading.helpers import EXECUTOR, RIGHT, TOUR, accuracy_cell, notebook, write

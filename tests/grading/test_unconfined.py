@@ -10,7 +10,8 @@ import pytest
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Limits
 from minigrad.grading.runner.connection import GradingKernel
-from minigrad.grading.runner.notebook import Rules, run
+from minigrad.grading.runner.notebook import run
+from minigrad.grading.runner.rules import Rules
 from tests.grading.helpers import RIGHT, TOUR, accuracy_cell, notebook, table, write
 
 pytestmark = pytest.mark.slow

@@ -1,6 +1,7 @@
 """Generated classes, graded from the download to the reports."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -10,9 +11,16 @@ import pytest
 
 from minigrad.cli import main
 from minigrad.grading.wheel import zipped
-from tests.grading.helpers import TOUR, accuracy_cell, grade, notebook, table, write
+from tests.grading.helpers import TOUR, accuracy_cell, grade, notebook, read, table, write
 
 pytestmark = pytest.mark.slow  # these need bubblewrap
+
+
+PLANTED = {"sample001 (1001) and sample002 (1002)", "sámplé003 (1003) and the reference"}
+
+
+def matches_in(out):
+    return set(re.findall(r'<h2 id="match-\d+">(.*)</h2>', read(out / "copying.html")))
 
 
 def start_grading(folder, students=None, options=()):
@@ -49,6 +57,7 @@ def test_a_killed_run_resumes_and_gives_the_expected_marks(tmp_path, options):
     assert start_grading(tmp_path, options=options).wait() == 0
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
     assert_expected_marks(tmp_path)
+    assert matches_in(tmp_path / "out") == PLANTED
     assert "Nobody made" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
@@ -70,6 +79,7 @@ def test_a_class_of_300_in_the_memory_of_a_small_one(tmp_path):
     large = peak_megabytes(start_grading(tmp_path / "large", students=300))
     assert_expected_marks(tmp_path / "large")
     assert large < 1.2 * small
+    assert matches_in(tmp_path / "large/out") == PLANTED
 
 
 def test_names_and_messages_stay_text_and_the_seed_stays_secret(tmp_path):
@@ -120,3 +130,23 @@ def test_regrading_leaves_no_older_marks_behind(tmp_path):
     grade(tmp_path / "b", out, "--chapters", 0)
     assert not (out / "upload.csv").exists()
     assert {path.name for path in out.glob("[fg]*/*")} == {"two", "two.html", "notes.html"}
+
+
+def test_the_sample_quiz_shows_each_feature(tmp_path):
+    assert main(["sample", str(tmp_path)]) == 0
+    quiz = tmp_path / "quiz"
+    options = ["--assignment", quiz / "quiz.py", "--lms", quiz / "canvas.csv"]
+    rows = grade(quiz / "submissions.zip", quiz / "results", *options)
+    assert " ".join(row["total"] for row in rows.values()) == "7 4.8 3 2 5 5 7 7 5 0 EX"
+    uploaded = [row["Sample quiz (2)"] for row in table(quiz / "results/upload.csv")]
+    assert ",".join(uploaded[1:]) == "7.00,4.80,3.50,2.00,5.00,5.00,7.00,7.00,6.50,0.00,EX,"
+    report = read(quiz / "results/report.html")
+    for words in (
+        "Kept: sample009",
+        "2 days late",
+        "its card passed",
+        "reaches for gc",
+        "in team1",
+    ):
+        assert words in report
+    assert "&lt;skewed&gt;" in read(quiz / "results/by_exercise/why_median.html")

@@ -126,8 +126,13 @@ class Results:
                 page.unlink()
         checked = [id for id in assignment.ids if id not in questions]
         outcomes = {id: Counter(each.marks[id].outcome for each in results) for id in checked}
+        stages = {stage.id for stage in assignment.stages}
         diagnoses = ((id, each.marks[id].diagnosis) for id in checked for each in results)
-        mistakes = Counter(pair for pair in diagnoses if pair[1]).most_common(12)
+        mistakes = Counter(
+            pair
+            for pair in diagnoses
+            if pair in assignment.mistakes or (pair[1] and pair[0] in stages)
+        ).most_common(12)
         totals = [score.total for score in self.scores if not score.excused]
         words = {outcome: word for outcome, word in WORDS.items() if outcome != "written"}
         self.render(

@@ -6,8 +6,9 @@ import html
 from pathlib import Path
 
 from minigrad.files import write_atomically
+from minigrad.grading.decisions import FILE
 from minigrad.grading.reports import feedback
-from minigrad.grading.reports.lms import Sheet
+from minigrad.grading.reports.lms import NO_GRADE_YET, Sheet
 from minigrad.grading.roster import Roster
 from minigrad.grading.scores import Score
 from minigrad.grading.wheel import zipped
@@ -30,6 +31,12 @@ def write_sheet(path: Path, roster: Roster, scores: list[Score], possible: float
         for row, score in ready.items()
     }
     notes = sheet.fill(marks, possible, roster.overwrite)
+    before = sheet.cells(sheet.column)
+    for person in roster.absent(score.student for score in scores):
+        if any(before[row] not in NO_GRADE_YET for row in roster.rows(person)):
+            notes.append(f"Kept: {person} has a mark or an excusal, and handed in nothing.")
+    if any(note.startswith("Kept") for note in notes):
+        notes.append(f"What is kept counts in `minigrad total` only once it is in {FILE}.")
     comment_on_groups(sheet, ready)
     write_atomically(path, sheet.content())
     return [

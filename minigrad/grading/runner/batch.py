@@ -11,18 +11,21 @@ import secrets
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from minigrad.course.exercises import Exercise
 from minigrad.course.stages.worker import PACKAGE
 from minigrad.course.store import library_digest
 from minigrad.files import write_atomically
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Mark
-from minigrad.grading.runner import notebook
+from minigrad.grading.runner.exercises import ONLY_BESIDE_ITS_CHECK, mark_answers
+from minigrad.grading.runner.rules import Rules
 from minigrad.grading.runner.stages import mark_package
 from minigrad.grading.sandbox import processes
+from minigrad.grading.submissions.answers import split
 from minigrad.grading.submissions.download import list_files
 from minigrad.grading.submissions.fingerprints import Fingerprint, fingerprint
 from minigrad.grading.submissions.introspection import reaches_for
@@ -64,7 +67,7 @@ class Batch:
         self,
         download: Path,
         out: Path,
-        rules: notebook.Rules,
+        rules: Rules,
         jobs: int,
         only: str | None = None,
         known: Known = (),
@@ -123,14 +126,20 @@ class Batch:
     def examine(self, student: Student, work: Work) -> dict[str, Any]:
         """Mark and study some work, unless an earlier run had the same work and the same rules."""
         answers = {id: copies for id, copies in work.answers.items() if copies}
-        inputs = repr([student, answers, work.package, self.rules.setup(), self.rules.seed])
+        rules = self.rules
+        terms = [rules.assignment.source, rules.assignment.numbers, rules.limits, rules.confined]
+        inputs = repr([student, answers, work.package, rules.seed, terms])
         key = hashlib.sha256(library_digest() + inputs.encode()).hexdigest()
         path = self.out / ".marks" / f"{key}.json"
         with contextlib.suppress(OSError, ValueError):
             return json.loads(path.read_bytes())
-        marks = notebook.run(answers, self.rules)
-        code = {id: answers[id][mark.copy] for id, mark in marks.items()}
-        reaching = {id: reaches_for(text) for id, text in code.items()}
+        marks = mark_answers(answers, rules)
+        copies = {id: split(answers[id][mark.copy]) for id, mark in marks.items()}
+        code = {id: cell for id, (_, cell) in copies.items()}
+        reaching = {id: reaches_for(*cells) for id, cells in copies.items()}
+        for id, mark in marks.items():
+            reaching[id] += ["its check"] * (mark.problem == ONLY_BESIDE_ITS_CHECK)
+            marks[id] = withheld(mark, reaching[id], rules.assignment.find(id))
         fingerprints = {id: fingerprint(text) for id, text in code.items()}
         if work.package:
             stages, modules = mark_package(work.package, self.rules)
@@ -141,6 +150,19 @@ class Batch:
         content = json.dumps(found, default=vars).encode()
         write_atomically(path, content)
         return json.loads(content)
+
+
+def withheld(mark: Mark, reaching: list[str], exercise: Exercise) -> Mark:
+    """Keep an answer that reaches outside itself from putting what it found in its feedback."""
+    if not reaching or mark.outcome != "wrong":
+        return mark
+    is_ours = mark.problem.startswith(("Your answer ", "It "))
+    problem = f"Your answer uses `{reaching[0]}`, so its failure isn't shown here. Run its cell."
+    is_known = any(mark.diagnosis == mistake.diagnosis for mistake in exercise.mistakes)
+    diagnosis = mark.diagnosis if is_known else ""
+    return replace(
+        mark, problem=mark.problem if is_ours else problem, diagnosis=diagnosis, details=""
+    )
 
 
 def begin_work(batch: Batch, parent: int) -> None:

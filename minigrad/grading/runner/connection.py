@@ -38,7 +38,7 @@ class GradingKernel(RunningKernel):  # type: ignore[misc]
             if confined
             else bubblewrap.unconfined_kernel(link, scratch)
         )
-        self.kc = BlockingKernelClient(context=zmq.Context())
+        self.kc = BlockingKernelClient()
         self.kc.context.setsockopt(zmq.RECONNECT_IVL, 10)
         with log.open("wb") as errors:
             self.process = subprocess.Popen(

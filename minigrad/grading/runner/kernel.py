@@ -8,6 +8,8 @@ import os
 import shutil
 import signal
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,28 +33,30 @@ class Examiner:
         if self.run(functools.partial(Mark, "passed"), Limits()).outcome != "passed":
             raise RuntimeError("This system doesn't let an answer have a limited process.")
 
-    def mark(self, id: str, cells: list[str], seed: int) -> None:
+    def mark(self, id: str, cells: Sequence[str], check: int | None, seed: int) -> None:
         """Publish the mark for the first of these cells that passes, or else the first attempt."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C must not turn into a mark
         best = Mark("open")
-        for cell in cells:
-            work = functools.partial(mark_cell, self.assignment, id, cell, seed)
-            result = self.run(work, self.limits)
+        for n, cell in enumerate(cells):
+            work = functools.partial(mark_cell, self.assignment, id, cell, check, seed)
+            result = self.run(work, self.limits).shortened()
             clear_scratch()
             if best.outcome == "open" or result.outcome == "passed":
-                best = result
+                best = replace(result, copy=n)
             if best.outcome == "passed":
                 break
         self.shell.display_pub.publish({MARK_TYPE: vars(best)})
 
 
-def mark_cell(assignment: Assignment, id: str, cell: str, seed: int) -> Mark:
+def mark_cell(assignment: Assignment, id: str, cell: str, check: int | None, seed: int) -> Mark:
     """Mark one cell. This is the work of the answer's own process."""
     from IPython.core.interactiveshell import InteractiveShell
 
     InteractiveShell.clear_instance()  # nothing in this process may think that it can display
     exercise = assignment.find(id)
-    return marker.mark(exercise, assignment.hidden(exercise), cell, seed)
+    if check is not None:
+        exercise = replace(exercise, check=assignment.checks_of(id)[check])
+    return marker.mark(exercise, cell, seed)
 
 
 def clear_scratch() -> None:

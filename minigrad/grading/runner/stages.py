@@ -13,8 +13,8 @@ from pathlib import Path
 from minigrad.course.stages import Stage, judge_stage, read_package
 from minigrad.course.stages.stage import Check
 from minigrad.course.stages.worker import PACKAGE
-from minigrad.grading.marks import Mark
-from minigrad.grading.runner.notebook import Rules
+from minigrad.grading.marks import Mark, credit_for
+from minigrad.grading.runner.rules import Rules
 from minigrad.grading.sandbox.launcher import Launcher
 
 
@@ -43,21 +43,17 @@ def mark_stage(stage: Stage, folder: Path, rules: Rules) -> Mark:
     failures = [mark for mark in marks if mark.outcome != "passed"]
     if not failures:
         return Mark("passed")
-    shares = [1, *(weights[check] for check in hidden if check in weights)]
-    earned = sum(s for s, mark in zip(shares, marks, strict=True) if mark.outcome == "passed")
-    return replace(failures[0], credit=earned / sum(shares))
+    shares = [None, *(weights[check] for check in hidden if check in weights)]
+    return replace(failures[0], credit=credit_for(shares, [m.outcome == "passed" for m in marks]))
 
 
 def judged(stage: Stage, folder: Path, hidden: Sequence[Check], rules: Rules) -> Mark:
     """Judge a stage in a process of its own."""
     seed, patience = rules.seed_for(stage.id), rules.limits.wall_seconds
     with Launcher(rules.limits, rules.confined, numpy_only=True) as launch:
-        try:
-            verdict = judge_stage(
-                stage, folder, seed=seed, hidden=hidden, launch=launch, patience=patience
-            )
-        except RuntimeError as error:  # a fault of this machine's must not become a mark
-            raise OSError(str(error)) from None
+        verdict = judge_stage(
+            stage, folder, seed=seed, hidden=hidden, launch=launch, patience=patience
+        )
     if verdict.status in ("passed", "open"):
         return Mark("passed") if verdict.status == "passed" else Mark("open", verdict.problem)
     return (

@@ -15,7 +15,7 @@ from minigrad.grading import marks
 from minigrad.grading.marks import Limits, Mark
 from minigrad.grading.sandbox import bubblewrap, limits, processes, watchdog
 
-STARTING = (1, 64)  # the seconds and megabytes that Python and NumPy may take before any answer
+STARTING = (2, 128)  # the seconds and megabytes that imports may take, before any answer runs
 
 
 class Launcher:
@@ -55,7 +55,10 @@ class Launcher:
     def limited(self, program: str) -> str:
         """Return a program that first limits its process. `watch` says why, so it acts sooner."""
         source = Path(limits.__file__).read_text(encoding="utf-8")
-        seconds, megabytes = self.allowed.seconds + 2 * STARTING[0], self.allowed.megabytes
+        seconds, megabytes = (
+            self.allowed.seconds + 2 * STARTING[0],
+            self.allowed.megabytes + STARTING[1],
+        )
         calls = f"import numpy\nlimit_resources({seconds}, {megabytes})\nforbid_processes()"
         return f"exec({source + calls!a}, {{}})\nexec({program!a})"
 

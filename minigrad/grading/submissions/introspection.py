@@ -25,10 +25,10 @@ HOLDERS = re.compile(
 )
 
 
-def reaches_for(code: str) -> list[str]:
-    """Return the names in some code that no honest answer has a use for."""
+def reaches_for(*cells: str) -> list[str]:
+    """Return the names in some cells that no honest answer has a use for."""
     found = set()
-    for node in ast.walk(syntax(code)):
+    for node in (node for cell in cells for node in ast.walk(syntax(cell))):
         match node:
             case ast.Import(names=names) | ast.ImportFrom(names=names):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""

@@ -99,11 +99,13 @@ class Assignment:
     @functools.cached_property
     def mistakes(self) -> dict[tuple[str, str], str]:
         """The name of each known mistake, such as "toposort/recursive", by id and diagnosis."""
-        return {
-            (exercise.id, mistake.diagnosis): f"{exercise.id}/{mistake.answer.__name__}"
-            for exercise in self.exercises
-            for mistake in exercise.mistakes
-        }
+        found = {}
+        for exercise in self.exercises:
+            names = [getattr(mistake.answer, "__name__", "") for mistake in exercise.mistakes]
+            for n, (name, mistake) in enumerate(zip(names, exercise.mistakes, strict=True), 1):
+                is_own = name.isidentifier() and names.count(name) == 1
+                found[exercise.id, mistake.diagnosis] = f"{exercise.id}/{name if is_own else n}"
+        return found
 
     @property
     def numbers(self) -> str:

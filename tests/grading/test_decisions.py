@@ -126,3 +126,8 @@ def test_someone_who_handed_in_nothing_can_be_excused(tmp_path):
     decisions = decisions_in(tmp_path, f"{HEADER}cy (104),excused\ndi,extension,2")
     assert list(map(str, decisions.marked(CLASS))) == ["cy (104)"]
     assert "who has handed in nothing" in decisions.notes[0]
+
+
+def test_every_known_mistake_has_a_name_of_its_own():
+    names = list(Assignment().mistakes.values())
+    assert len(set(names)) == len(names) > 125

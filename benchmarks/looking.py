@@ -1,12 +1,14 @@
-"""How soon the explorer redraws, and `Show` beside a grid of matplotlib subplots."""
+"""How soon the explorer opens and redraws, and `Show` beside a grid of matplotlib subplots."""
 
 from __future__ import annotations
 
 import itertools
+import time
 from functools import partial
 from typing import Any
 
 import numpy as np
+import timm
 from matplotlib.figure import Figure
 
 import minigrad as mg
@@ -14,13 +16,18 @@ from benchmarks.reporting import median_seconds, print_table
 from minigrad.show.output import png_of
 
 
-def redraws(model: mg.nn.Module, images: Any, layers: list[str]) -> list[float]:
-    """Return the milliseconds from a change of layer, and of channel, to the finished PNG."""
+def explorer_times(model: Any, images: Any, layers: list[str]) -> list[float]:
+    """Return the seconds to open, and the milliseconds from each kind of change to the PNG."""
+    start = time.perf_counter()
     widget = mg.explore(model, images)
-    names, channels = itertools.cycle(layers), itertools.cycle(range(6))
+    opening = time.perf_counter() - start
+    names, channels = itertools.cycle(layers), itertools.cycle(range(3))
+    places = itertools.cycle([0.24, 0.29, 0.34, 0.42, 0.56])  # across the first row of maps
     return [
+        opening,
         1000 * median_seconds(lambda: widget.change(layer=next(names))),
         1000 * median_seconds(lambda: widget.change(channel=next(channels))),
+        1000 * median_seconds(lambda: widget.on_pointer("move", next(places), 0.28)),
     ]
 
 
@@ -39,11 +46,17 @@ def with_subplots(maps: Any) -> bytes:
 
 def main(grids: tuple[tuple[int, int], ...] = ((3, 8), (8, 32))) -> None:
     digits, cat = mg.data.digits()[1][0][:8], mg.data.photo("cat", 224)
-    rows: list[list[object]] = [
-        ["LeNet", *redraws(mg.models.lenet(), digits, ["0", "3"])],
-        ["ResNet-18, 512 channels", *redraws(mg.models.resnet18(), cat, ["layer4.0", "layer4.1"])],
+    resnet50, vit = map(timm.create_model, ["resnet50", "vit_tiny_patch16_224"])
+    # ResNet-50 comes first, so that its opening includes all that the explorer has to import.
+    cases = [
+        ("ResNet-50 from PyTorch, 2,048 channels", resnet50, cat, ["layer4.1", "layer4.2"]),
+        ("ViT-Tiny from PyTorch", vit, cat, ["blocks.10", "blocks.11"]),
+        ("ResNet-18, 512 channels", mg.models.resnet18(), cat, ["layer4.0", "layer4.1"]),
+        ("LeNet", mg.models.lenet(), digits, ["0", "3"]),
     ]
-    print_table("The explorer's redraw", ["Model", "New layer (ms)", "New channel (ms)"], rows)
+    rows: list[list[object]] = [[name, *explorer_times(*case)] for name, *case in cases]
+    header = ["Model", "Open (s)", "New layer (ms)", "New channel (ms)", "New pixel (ms)"]
+    print_table("The explorer", header, rows)
     rows = []
     for grid in grids:
         maps = np.random.default_rng(0).normal(size=(*grid, 24, 24))

@@ -40,6 +40,10 @@ class Scale(NamedTuple):
         low, high = colour_limits(values if values.dtype.kind == "f" else values.astype(float))
         return Scale(float(low), float(high), "RdBu_r" if low < 0 else "viridis")
 
+    def unit(self) -> Scale:
+        """Return the same colours, for values that have been divided by their reach."""
+        return Scale(self.low / self.high, 1.0, self.colors)
+
     def levels(self, values: Array) -> Array:
         """Return the place of each value in the palette."""
         finite = np.isfinite(values)

@@ -60,11 +60,16 @@ def test_saliency_and_grad_cam_match_pytorch():
         )
 
 
-def test_the_working_adds_up_to_the_activation():
-    model = nn.Sequential(nn.Conv2d(3, 6, 3, 2, 1, 2, groups=3))
-    window, weights, steps = explorer.working(model, IMAGES[0], "0", 0, 2, channel=5)
-    value = (window * weights).sum() + model[0].bias.data[5]
-    assert [value, steps[-1][1]] == pytest.approx([model(IMAGES)[0, 5, 0, 2]] * 2, abs=1e-6)
+@pytest.mark.parametrize("kind", [nn.Conv2d])
+@pytest.mark.parametrize("row, column", [(0, 2), (3, 1), (3, 3)])
+def test_the_working_adds_up_to_the_activation(kind, row, column):
+    model = nn.Sequential(kind(3, 6, 3, stride=(2, 3), padding=1, dilation=(1, 2), groups=3))
+    window, weights, steps = explorer.working(model, IMAGES[0], "0", row, column, channel=5)
+    value, expected = (
+        (window * weights).sum() + model[0].bias.data[5],
+        model(IMAGES)[0, 5, row, column],
+    )
+    assert [value, steps[-1][1]] == pytest.approx([expected] * 2, abs=1e-6)
 
 
 def test_a_channel_that_is_off_is_as_good_as_unread():

@@ -6,10 +6,9 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 from minigrad.show import explorer
+from minigrad.show.explorer.blocks import into_blocks
 from minigrad.show.explorer.channel_panel import largest_products
 from minigrad.show.explorer.classes import find_class
-from minigrad.show.explorer.layer_strip import block_name
-from minigrad.show.explorer.layers import into_blocks
 from tests.show.models import IMAGES, small
 
 
@@ -69,7 +68,7 @@ def test_a_model_that_no_longer_runs_is_reported_and_not_saved(tmp_path, monkeyp
     widget = mg.explore(model, IMAGES)
     model[6] = nn.Linear(7, 3)
     point_at(widget, "map")
-    assert "expects 7 features" in widget.status.value
+    assert "out of date" in widget.status.value and "expects 7 features" in widget.status.value
     widget.on_save(".png")
     assert "Can't save" in widget.status.value and not list(tmp_path.iterdir())
 
@@ -160,8 +159,8 @@ def test_a_pixel_is_let_go_when_the_pointer_leaves():
 
 
 def test_a_large_models_layers_are_grouped_by_block():
-    layers = explorer.View(mg.models.resnet18(), np.zeros((1, 3, 32, 32))).probe.layers
-    blocks = into_blocks(layers)
-    assert [layer for block in blocks for layer in block] == layers
+    probe = explorer.View(mg.models.resnet18(), np.zeros((1, 3, 64, 64))).probe
+    blocks = into_blocks(probe)
+    assert [layer for block in blocks for layer in block.layers] == probe.layers
     inner = [f"layer{stage}.{block}" for stage in range(1, 5) for block in range(2)]
-    assert [block_name(block) for block in blocks] == ["", *inner, ""]
+    assert [block.name for block in blocks] == ["stem", *inner, "head"]

@@ -65,7 +65,7 @@ def show_confusion(matrix: Array, classes: Sequence[str]) -> None:
     for row, column in np.argwhere(matrix) if len(matrix) <= MOST_NUMBERED else []:
         count = matrix[row, column]
         ink = "white" if row != column and count > 0.6 * most else "black"
-        axes.text(column, row, str(count), ha="center", va="center", color=ink, fontsize=8)
+        axes.text(column, row, f"{count:g}", ha="center", va="center", color=ink, fontsize=8)
     plt.show()
 
 

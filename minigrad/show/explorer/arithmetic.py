@@ -12,6 +12,7 @@ from minigrad.ops.convolution import Conv2d
 from minigrad.ops.pooling import MaxPool2d, Pooling
 from minigrad.ops.products import Matmul
 from minigrad.ops.reshaping import Reshaping
+from minigrad.ops.transposed_convolution import ConvTranspose2d
 from minigrad.show.explorer.fields import Unit, require_unit
 from minigrad.show.explorer.layers import Layer
 from minigrad.show.explorer.layouts import Layout
@@ -49,6 +50,10 @@ def filters_of(probe: Probe, layer: Layer) -> Array | None:
     maker = chain_behind(probe, layer.node)[0]
     if isinstance(maker.op, Conv2d):
         return probe.values[maker.inputs[1]]
+    if isinstance(maker.op, ConvTranspose2d):
+        weights = probe.values[maker.inputs[1]]
+        grouped = weights.reshape(maker.op.groups, -1, *weights.shape[1:]).swapaxes(1, 2)
+        return grouped.reshape(-1, *grouped.shape[2:])
     if not isinstance(maker.op, Matmul) or maker.inputs[1] in probe.layouts:
         return None
     source, weights = maker.inputs[0], probe.values[maker.inputs[1]]
@@ -77,7 +82,7 @@ def working_of(probe: Probe, layer: Layer, unit: Unit) -> Working:
     window, weights, first = None, None, kinds.get(maker, maker.name)
     if filters is not None:
         weights, first = filters[unit[0]], "sum"
-        if isinstance(maker.op, Conv2d):
+        if isinstance(maker.op, Conv2d | ConvTranspose2d):
             group = unit[0] // (len(filters) // maker.op.groups)
             channels = slice(group * len(weights), (group + 1) * len(weights))
             window = window_at(probe, maker, channels, weights.shape[1:], unit, 0)
@@ -102,10 +107,14 @@ def window_at(
     probe: Probe, node: Node, channels: slice, kernel: tuple[int, ...], unit: Unit, fill: float
 ) -> Array:
     """Cut out the window, padding included, from which a sliding op computed `unit`."""
-    stride, padding, dilation = node.op.sliding
-    maps = probe.values[node.inputs[0]][0, channels]
-    padded = np.pad(maps, [(0, 0), *((n, n) for n in padding)], constant_values=fill)
-    rows, columns = (
-        unit[1 + axis] * stride[axis] + dilation[axis] * np.arange(kernel[axis]) for axis in (0, 1)
-    )
-    return padded[:, rows[:, None], columns]
+    maps, pixels = probe.values[node.inputs[0]][0, channels], []
+    for position, size, width, stride, padding, dilation in zip(
+        unit[1:], maps.shape[1:], kernel, *node.op.sliding, strict=True
+    ):
+        taps = dilation * np.arange(width) - padding
+        read = position * stride + taps
+        if isinstance(node.op, ConvTranspose2d):  # only some taps land on this pixel
+            read = np.where((position - taps) % stride, -1, (position - taps) // stride)
+        pixels.append(np.where((read >= 0) & (read < size), read, size))
+    padded = np.pad(maps, [(0, 0), (0, 1), (0, 1)], constant_values=fill)
+    return padded[:, pixels[0][:, None], pixels[1]]

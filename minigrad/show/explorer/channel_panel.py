@@ -6,11 +6,11 @@ import numpy as np
 
 from minigrad.graph import Array
 from minigrad.show.explorer.arithmetic import Working, working_of
-from minigrad.show.explorer.panels import shown_maps, shown_scale
+from minigrad.show.explorer.panels import CLIPPED, shown_maps, shown_scale
 from minigrad.show.explorer.ranking import strongest
 from minigrad.show.explorer.view import View
 from minigrad.show.surface import FAINT, INK, PALE, Box, Surface
-from minigrad.show.tiles import Scale
+from minigrad.show.tiles import each_to_its_own_scale
 
 MAP, LINE = 170, 15
 LARGEST_WINDOW = 7  # rows or columns; in a larger one the numbers would be too small to read
@@ -45,11 +45,10 @@ def paint_map(surface: Surface, view: View, room: Box) -> None:
     """Enlarge the channel in hand, and mark its pixel."""
     channel, row, column = unit = view.unit()
     maps = shown_maps(view)
-    box, scale = (
-        room.fitting(*maps.shape[1:]),
-        shown_scale(view) if view.shared_scale else Scale.of(maps[channel]),
-    )
-    surface.place(box, scale.paint(maps[channel]))
+    box, values, scale = room.fitting(*maps.shape[1:]), maps[channel], shown_scale(view)
+    if not view.shared_scale:
+        values, scale = each_to_its_own_scale(values, CLIPPED), scale.unit()
+    surface.place(box, scale.paint(values))
     surface.outline(box, PALE, 1)
     surface.mark(box, "map", channel, maps.shape[1:])
     surface.outline(box.part(maps.shape[1:], [row], [column]))

@@ -17,10 +17,14 @@ from minigrad.graph import Array, Node, constant
 from minigrad.ops.activations import AlongAxis
 from minigrad.ops.arithmetic import Elementwise
 from minigrad.ops.convolution import Conv2d
+from minigrad.ops.interpolation import Interpolate
+from minigrad.ops.joining import Concatenate
+from minigrad.ops.padding import Pad
 from minigrad.ops.pooling import Averager, Pooling
 from minigrad.ops.products import Lift, Matmul
 from minigrad.ops.reductions import Reduction
 from minigrad.ops.reshaping import Reshaping
+from minigrad.ops.transposed_convolution import ConvTranspose2d
 from minigrad.replaceable import Slot, replaceable
 from minigrad.show.explorer.layers import Layer, require_index
 from minigrad.show.explorer.layouts import is_weight
@@ -70,7 +74,15 @@ def pass_back(probe: Probe, node: Node, marked: Any, position: int) -> Array:
     op, shape = node.op, probe.values[node.inputs[position]].shape
     if isinstance(op, Conv2d | Pooling) and position == 0:
         kernel = op.kernel if isinstance(op, Pooling) else probe.values[node.inputs[1]].shape[2:]
-        marked = under_windows(marked.any(axis=(0, 1)), shape[2:], kernel, op.sliding)
+        down, across = reading_tables(marked.shape[2:], shape[2:], kernel, op.sliding)
+        marked = down.T @ marked.any(axis=(0, 1)) @ across > 0
+    elif isinstance(op, ConvTranspose2d) and position == 0:
+        kernel = probe.values[node.inputs[1]].shape[2:]
+        down, across = reading_tables(shape[2:], marked.shape[2:], kernel, op.sliding)
+        marked = down @ marked.any(axis=(0, 1)) @ across.T > 0
+    elif isinstance(op, Interpolate):
+        down, across = map(np.abs, op.matrices(probe.values[node.inputs[0]]))
+        marked = down.T @ marked.any(axis=(0, 1)) @ across > 0
     elif isinstance(op, Elementwise):
         if marked.shape == shape:
             return marked
@@ -80,11 +92,14 @@ def pass_back(probe: Probe, node: Node, marked: Any, position: int) -> Array:
         marked = marked.any(axis=op.axis, keepdims=True)
     elif isinstance(op, Reshaping):
         marked = marked.reshape(shape)
+    elif isinstance(op, Concatenate):
+        ends = np.cumsum([probe.values[source].shape[op.axis] for source in node.inputs])
+        marked = np.split(marked, ends, op.axis)[position]
     elif isinstance(op, Matmul) and is_dense(probe, node):
         is_swapped = op.transpose_b if position else op.transpose_a
         marked = marked.any(axis=-2 if position else -1, keepdims=True)
         marked = marked.swapaxes(-1, -2) if is_swapped else marked
-    elif op.keeps_integers or isinstance(op, Reduction | Matmul | Lift):
+    elif op.keeps_integers or isinstance(op, Reduction | Matmul | Lift | Pad):
         marked = by_gradient_rule(probe, node, marked, position)
     else:  # of an unknown op, assume that it reads everything
         marked = np.asarray(marked.any())
@@ -101,13 +116,10 @@ def is_dense(probe: Probe, node: Node) -> bool:
     return len(left) >= len(right) >= 2 and is_paired and not is_averaging
 
 
-def under_windows(marked: Array, size: Any, kernel: Any, sliding: Any) -> Array:
-    """Mark each pixel, of an image of `size`, that lies under a marked window."""
-    down, across = (
-        reading_table(Slot.changes, *axis)
-        for axis in zip(marked.shape, size, kernel, *sliding, strict=True)
-    )
-    return down.T @ marked @ across > 0
+def reading_tables(windows: Any, size: Any, kernel: Any, sliding: Any) -> list[Array]:
+    """Return the `reading_table` for the rows of an image, and that for its columns."""
+    axes = zip(windows, size, kernel, *sliding, strict=True)
+    return [reading_table(Slot.changes, *axis) for axis in axes]
 
 
 @functools.lru_cache(maxsize=256)

@@ -25,7 +25,7 @@ from minigrad.show.explorer.probe import Off, Probe
 from minigrad.show.explorer.ranking import find_peaks, strongest
 from minigrad.show.explorer.samples import Samples, as_picture
 from minigrad.show.explorer.snapshot import Snapshot
-from minigrad.show.explorer.torch_models import from_tensor, published_statistics
+from minigrad.show.explorer.torch_models import from_tensor, usual_statistics
 from minigrad.show.explorer.view import View
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ def optimized_input(
     model: Model, images: Any, layer: Any, channel: int, steps: int = STEPS
 ) -> Array:
     """Return a picture, as (C, H, W) in the range of `images`, made to raise a channel's mean."""
-    samples = Samples(images, usual=published_statistics(model))
+    samples = Samples(images, usual=usual_statistics(model))
     probe = probe_of(model, samples.examples[0])
     return optimize_input(probe, samples, probe.layer(layer), channel, steps)
 

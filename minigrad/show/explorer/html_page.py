@@ -12,8 +12,9 @@ import numpy as np
 from PIL import Image
 
 from minigrad.graph import Array
-from minigrad.show.explorer.layer_strip import block_name, dimensions
-from minigrad.show.explorer.layers import Layer, into_blocks
+from minigrad.show.explorer.blocks import into_blocks
+from minigrad.show.explorer.layer_strip import dimensions
+from minigrad.show.explorer.layers import Layer
 from minigrad.show.explorer.panels import output_picture
 from minigrad.show.explorer.ranking import strongest
 from minigrad.show.explorer.view import View, percent
@@ -35,7 +36,7 @@ def html_page(view: View) -> str:
         picture=png_url(view.samples.visible(view.picture)),
         output=None if prediction.kind == "classes" else png_url(output_picture(view)),
         predictions=[(view.classes[n], percent(prediction.shares[n])) for n in likeliest],
-        blocks=[(block_name(block), block) for block in into_blocks(view.probe.layers)],
+        blocks=into_blocks(view.probe),
         layers={layer.name: describe(view, layer) for layer in view.probe.layers},
         first={"layer": view.layer, "channel": view.channel},
     )

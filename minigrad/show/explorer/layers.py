@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from minigrad.graph import Array, Node, is_library
+from minigrad.graph import Array, Node
 from minigrad.nn import Module
+from minigrad.nn.layer import Layer as BasicLayer
 from minigrad.nn.tracing import Scope
+from minigrad.ops.padding import Pad
 from minigrad.ops.products import Matmul
 from minigrad.ops.reductions import Reduction
 from minigrad.show.explorer.layouts import Layout
 
 ARITHMETIC = {"add", "subtract", "multiply", "divide", "power", "fixed_power", "sqrt", "where"}
-MOST_IN_A_BLOCK = 16
 
 
 class Layer(NamedTuple):
@@ -49,13 +49,16 @@ def find_layers(
     for node in flow:
         if node.scope is None or values[node].shape[:1] != values[pictures].shape[:1]:
             continue
-        path, module = paths.get(node.scope.module, ""), type(node.scope.module)
+        # A layer that is made on the spot has no path, and goes by that of its caller.
+        owner = next(scope for scope in enclosing(node.scope) if scope.module in paths)
+        path, module = paths[owner.module], type(node.scope.module)
         is_whole = node.scope not in parents and results[node.scope] is node
-        is_open = node.scope in parents or not is_library(module.__module__)
+        is_open = node.scope in parents or not issubclass(module, BasicLayer)
         if layouts[node].query is not None:
             name, kind = path if is_whole else f"{path}.{node.name}", "attention"
         elif is_whole and (path or not is_open):
-            name, kind = path or module.__name__, module.__name__
+            is_named = path and results[owner] is node
+            name, kind = path if is_named else f"{path}.{module.__name__}", module.__name__
         elif is_open and (node in handed_on or not is_minor(node, layouts, values)):
             name, kind = f"{path}.{node.name}", node.name
         else:
@@ -73,7 +76,9 @@ def is_minor(node: Node, varying: Mapping[Node, Layout], values: Mapping[Node, A
         return sum(values[source].shape == values[node].shape for source in sources) < 2
     if isinstance(node.op, Matmul):
         return all(source in varying for source in node.inputs)
-    return values[node].ndim > 2 and (node.op.keeps_integers or isinstance(node.op, Reduction))
+    return values[node].ndim > 2 and (
+        node.op.keeps_integers or isinstance(node.op, Reduction | Pad)
+    )
 
 
 def enclosing(scope: Scope | None) -> Iterator[Scope]:
@@ -94,26 +99,6 @@ def look_up(layers: Sequence[Layer], model: Module, wanted: Any) -> Layer:
             return layer
     names = ", ".join(layer.name for layer in layers)
     raise ValueError(f"The model has no layer {wanted!r:.60}. Its layers are: {names}.")
-
-
-def into_blocks(layers: list[Layer], depth: int = 0) -> list[list[Layer]]:
-    """Cut a list of layers into runs that are short enough to show, where their modules end."""
-
-    def child(layer: Layer) -> str | None:
-        *modules, _ = layer.name.split(".")
-        return modules[depth] if depth < len(modules) else None
-
-    runs = [(name, list(run)) for name, run in itertools.groupby(layers, child)]
-    is_stage = depth > 0 and all(name and len(run) > 3 for name, run in runs)
-    if len(layers) <= MOST_IN_A_BLOCK and not is_stage:
-        return [layers]
-    blocks = []
-    for name, run in runs:
-        starts = range(0, len(run), MOST_IN_A_BLOCK)
-        blocks += (
-            into_blocks(run, depth + 1) if name else [run[n:][:MOST_IN_A_BLOCK] for n in starts]
-        )
-    return blocks
 
 
 def require_index(index: Any, count: int, noun: str) -> int:

@@ -11,7 +11,7 @@ from PIL import Image, ImageColor
 from minigrad.graph import Array
 from minigrad.show.explorer.arithmetic import filters_of
 from minigrad.show.explorer.feature_visualization import optimize_input
-from minigrad.show.explorer.layer_strip import dimensions
+from minigrad.show.explorer.layer_strip import dimensions, shorten
 from minigrad.show.explorer.ranking import strongest
 from minigrad.show.explorer.samples import as_picture, to_pillow
 from minigrad.show.explorer.view import View
@@ -104,7 +104,7 @@ def scaled_page(
     page = values[view.on_page()]
     if not view.shared_scale and values[0].size > 1:
         page = each_to_its_own_scale(page.reshape(len(page), 1, -1), CLIPPED).reshape(page.shape)
-        scale, label = Scale.of(page.clip(-1, 1)), f"{label}, each map to its own scale"
+        scale, label = scale.unit(), f"{label}, each map to its own scale"
     paint_legend(
         surface, area, label if np.isfinite(page).all() else "magenta: NaN or infinite", scale
     )
@@ -114,7 +114,7 @@ def scaled_page(
 def heading(view: View) -> str:
     """Name the chosen layer, with its shape and the page."""
     layer = view.chosen_layer()
-    name = layer.name if len(layer.name) < 28 else f"…{layer.name[-26:]}"
+    name = shorten(layer.name, 135)
     page = f", page {view.page + 1} of {view.pages()}" if view.pages() > 1 else ""
     return f"{name}: {layer.kind}, {dimensions(view.probe.shape(layer))}{page}"
 
@@ -196,7 +196,7 @@ def paint_integrated_gradients(surface: Surface, view: View, area: Box) -> str:
         zeros = np.zeros_like(view.picture)
         return view.probe.integrated_gradients(view.target, zeros, INTEGRATION_STEPS).sum(axis=0)
 
-    heat = view.probe.cached("integrated gradients", target_name(view), integrate)
+    heat = view.probe.cached("integrated", view.probe.prediction.target(view.target), integrate)
     paint_heat(surface, view, area, heat, "part of the score")
     return f"Integrated gradients for {target_name(view)}"
 
@@ -210,7 +210,7 @@ def paint_grad_cam(surface: Surface, view: View, area: Box) -> str:
     layer = view.probe.grad_cam_layer(view.target) if is_flat else view.chosen_layer()
     heat = view.probe.grad_cam(layer, view.target)
     paint_heat(surface, view, area, heat, "evidence" if heat.any() else "no evidence anywhere")
-    return f"Grad-CAM for {target_name(view)} at layer {layer.name}"
+    return f"Grad-CAM for {target_name(view)} at layer {shorten(layer.name, 110)}"
 
 
 def paint_optimised_input(surface: Surface, view: View, area: Box) -> str:
@@ -222,7 +222,7 @@ def paint_optimised_input(surface: Surface, view: View, area: Box) -> str:
     )
     surface.place(area.fitting(*picture.shape[1:]), view.samples.visible(picture))
     paint_legend(surface, area, "Grey noise, changed by gradient ascent to excite the channel.")
-    return f"What channel {view.channel} of layer {view.layer} looks for"
+    return f"What channel {view.channel} of layer {shorten(view.layer, 110)} looks for"
 
 
 def paint_top_images(surface: Surface, view: View, area: Box) -> str:
@@ -236,7 +236,8 @@ def paint_top_images(surface: Surface, view: View, area: Box) -> str:
     paint_legend(
         surface, area, "Under each: its number and the channel's peak. Click to look at it."
     )
-    return f"What excites channel {view.channel} of layer {view.layer} most, of {len(peaks):,}"
+    layer = shorten(view.layer, 90)
+    return f"What excites channel {view.channel} of layer {layer} most, of {len(peaks):,}"
 
 
 def paint_output(surface: Surface, view: View, area: Box) -> str:

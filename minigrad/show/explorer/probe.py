@@ -37,6 +37,7 @@ class Probe:
         self.run(snapshot.trace(self.input), {self.input: pictures})
         self.layers = find_layers(snapshot.model, self.layouts, self.values)
 
+    @looking
     def run(self, output: Node, known: Mapping[Node, Array]) -> None:
         """Compute every value that isn't known yet."""
         order = toposort([output])
@@ -44,7 +45,7 @@ class Probe:
         if not any(node.scope for node in self.flow):
             raise ValueError("The model computes nothing from its input, so it has no layers.")
         self.values = {node: known[node] for node in order if node in known}
-        self.values |= looking(Executor(output).values)(self.values)
+        self.values |= Executor(output).values(self.values)
         self.layouts = find_layouts(self.flow, self.values)
         self.prediction = Prediction(output, self.layouts, self.values)
         self._latest: dict[str, tuple[object, Any]] = {}
@@ -68,12 +69,11 @@ class Probe:
         changed.run(copies.get(self.flow[-1], self.flow[-1]), self.values)
         return changed
 
+    @looking
     def compute(self, nodes: list[Node]) -> list[Array]:
         """Evaluate nodes that were built on the model's graph, without running the model again."""
         executor = Executor(nodes)
-        return looking(executor.run)(
-            {n: self.values[n] for n in executor.order if n in self.values}
-        )
+        return executor.run({n: self.values[n] for n in executor.order if n in self.values})
 
     def cached(self, name: str, key: object, make: Callable[[], T]) -> T:
         """Return `make()`, which is kept under `name` until it is asked for with another `key`."""
@@ -116,14 +116,9 @@ class Probe:
 
     def slope(self, node: Node) -> Callable[[Array], Array]:
         """Return a quick function from a picture to the gradient there of the sum of `node`."""
-        plan = prepare(gradients(node, self.input), {self.input: self.values[self.input]})
-
-        def slope_at(picture: Array) -> Array:
-            return looking(plan.run)(
-                {self.input: picture[None].astype(self.values[self.input].dtype)}
-            )[0]
-
-        return slope_at
+        example = self.values[self.input]
+        run = looking(prepare(gradients(node, self.input), {self.input: example}).run)
+        return lambda picture: run({self.input: picture[None].astype(example.dtype)})[0]
 
     def saliency(self, target: int | None) -> Array:
         """Return how sensitive a class's score is to each pixel."""

@@ -80,7 +80,7 @@ class Samples:
     """A batch of examples, and the values in them that stand for black and for white.
 
     If those aren't known, the examples' extremes stand in. That will do for showing them, but
-    not for making a new example. `usual` is how the model's publisher standardises photos, which
+    not for making a new example. `usual` is how such a model's photos are often standardised, which
     is believed if the examples bear it out.
     """
 
@@ -96,10 +96,8 @@ class Samples:
         some = np.where(np.isfinite(some), some, 0)
         self.channels, self.height, self.width = some.shape[1:]
         known = black_and_white(some, standardized_by)
-        if known is None and usual is not None and np.size(usual[0]) == self.channels:
+        if known is None and usual is not None and is_standardized_by(some, usual):
             known = black_and_white(some, usual)
-            assert known is not None
-            known = known if ((known[0] - 0.01 <= some) & (some <= known[1] + 0.01)).all() else None
         self.is_scale_known = known is not None
         self.black, self.white = known or extremes(some)
         self.is_light_on_dark = self.channels == 1 and border_level(self.levels(some)) < 0.1
@@ -156,6 +154,15 @@ def black_and_white(pictures: Array, statistics: Statistics | None) -> tuple[Arr
     if pictures.min() >= 0 and 32 < pictures.max() <= 255:
         return 0 * ones, 255 * ones
     return None
+
+
+def is_standardized_by(pictures: Array, statistics: Statistics) -> bool:
+    """Tell whether undoing these statistics gives 8-bit photos: whole numbers from 0 to 255."""
+    if np.size(statistics[0]) != pictures.shape[1]:
+        return False
+    mean, deviation = per_channel(statistics, pictures.shape[1])
+    levels = 255 * (pictures * deviation + mean)
+    return bool(np.abs(levels - np.rint(levels).clip(0, 255)).max() < 0.01)
 
 
 def per_channel(statistics: Statistics, channels: int) -> list[Array]:

@@ -47,8 +47,15 @@ def published_classes(model: Any, count: int) -> list[str] | None:
     return None
 
 
-def published_statistics(model: Any) -> tuple[Any, Any] | None:
-    """Return the mean and the deviation by which timm or torchvision standardises photos."""
+def usual_statistics(model: Any) -> tuple[Any, Any] | None:
+    """Return the mean and the deviation that timm gives for a PyTorch model, or else ImageNet's."""
     if "mean" in (settings := getattr(model, "pretrained_cfg", {})):
         return settings["mean"], settings["std"]
-    return (imagenet.MEAN, imagenet.DEVIATION) if is_from(model, "torchvision") else None
+    return (imagenet.MEAN, imagenet.DEVIATION) if is_torch_model(model) else None
+
+
+def expects_standardized(model: Any, count: int) -> bool:
+    """Tell whether this is one of timm's or torchvision's ImageNet models, with `count` outputs."""
+    statistics = usual_statistics(model)
+    is_published = is_from(model, "timm") or is_from(model, "torchvision")
+    return is_published and count == 1000 and statistics is not None and any(statistics[0])

@@ -16,7 +16,7 @@ from minigrad.show.explorer.probe import Probe
 from minigrad.show.explorer.ranking import find_peaks, strongest
 from minigrad.show.explorer.samples import Preprocess, Samples, Statistics, as_picture
 from minigrad.show.explorer.snapshot import Snapshot
-from minigrad.show.explorer.torch_models import published_statistics
+from minigrad.show.explorer.torch_models import expects_standardized, usual_statistics
 
 MODES = (
     "activations", "attention", "output", "filters", "optimised input", "top images", "gradients",
@@ -45,7 +45,7 @@ class View:
         **settings: Any,
     ) -> None:
         self.model, self.given_classes, self.preprocess = model, classes, preprocess
-        self.samples = Samples(images, standardized_by, published_statistics(model))
+        self.samples = Samples(images, standardized_by, usual_statistics(model))
         self.off: dict[str, set[int]] = {}
         self.covers: list[tuple[int, int]] = []
         self.sample: int | None = 0
@@ -80,10 +80,11 @@ class View:
         self.mode = "attention" if attention else "activations"
         self.by_activity, self.is_layer_chosen = False, False
         self.go_to((attention[-1:] or convolutions or self.probe.layers)[0].name)
-        # Where a few channels outshine the rest, one colour scale would leave most of them blank.
-        peaks = np.abs(self.maps()).max(axis=(1, 2))
-        self.shared_scale = not attention and np.mean(peaks < peaks.max() / 4).item() < 0.25
-        self.by_activity = len(peaks) > 16 and not self.shared_scale
+        # Where a few channels or pixels outshine the rest, one scale would leave most maps blank.
+        sizes = np.abs(np.nan_to_num(self.maps()))
+        is_faint = np.quantile(sizes, 0.99, axis=(1, 2)) < sizes.max() / 3
+        self.shared_scale = not attention and is_faint.mean().item() <= 0.25
+        self.by_activity = len(sizes) > 8 and not (attention or self.shared_scale)
         self.go_to(self.layer)
 
     def go_to(self, layer: str) -> None:
@@ -98,7 +99,12 @@ class View:
         if not self.probe.snapshot.is_stale():
             return False
         shape, count = self.probe.shape(self.chosen_layer()), len(self.classes)
-        self.take_snapshot()
+        try:
+            self.take_snapshot()
+        except Exception as error:
+            raise RuntimeError(
+                f"This picture is out of date. The model now fails: {error}"
+            ) from error
         self.pointed = self.pointed_patch = None
         self.target = self.target if len(self.classes) == count else None
         if self.layer not in (layer.name for layer in self.probe.layers):
@@ -292,6 +298,8 @@ class View:
         }[prediction.kind]
         if self.target not in (None, best) and prediction.kind != "features":
             text += f" It gives {self.classes[self.target]} {percent(shares[self.target])}."
+        if not self.samples.black.any() and expects_standardized(self.model, len(shares)):
+            text += " Its published weights expect standardised images, and these are not."
         for layer, channels in self.off.items():
             text += f" Off in layer {layer}: {', '.join(map(str, sorted(channels)))}."
         return text + (f" Covers: {len(self.covers)}." if self.covers else "")

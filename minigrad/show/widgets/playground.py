@@ -11,12 +11,13 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import ipywidgets
 import numpy as np
 
 from minigrad import nn, optim, rng
+from minigrad.context import looking
 from minigrad.data import batches
 from minigrad.data.points import SHAPES, points
 from minigrad.executor import Executor
@@ -39,14 +40,15 @@ OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
 }
 RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 BATCH_SIZE, EPOCHS_PER_TICK, MOST_EPOCHS = 50, 5, 5000
+T = TypeVar("T")
 
 
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Make a block repeatable, without disturbing the random numbers of the notebook's cells."""
+@looking
+def seeded(seed: int, function: Callable[[], T]) -> T:
+    """Make a call repeatable, without touching the random numbers of the notebook's cells."""
     with rng.rewinding():
-        rng.manual_seed(seed)
-        yield
+        rng.generator().bit_generator.state = np.random.PCG64(seed).state
+        return function()
 
 
 class Experiment:
@@ -54,14 +56,18 @@ class Experiment:
 
     def __init__(self, data: str, layers: int, width: int, activation: str, optimizer: str) -> None:
         self.inputs, self.labels = points(data)
-        self.model = nn.Sequential(nn.Standardize(self.inputs))
         sizes = [2, *[width] * layers]
-        with seeded(0):
+
+        def network() -> nn.Module:
+            model = nn.Sequential(nn.Standardize(self.inputs))
             for inputs, outputs in itertools.pairwise(sizes):
                 layer = nn.Linear(inputs, outputs)
                 layer.weight.data = nn.init.kaiming_normal((outputs, inputs))
-                self.model.extend([layer, ACTIVATIONS[activation]()])
-            self.model.append(nn.Linear(sizes[-1], 2))
+                model.extend([layer, ACTIVATIONS[activation]()])
+            model.append(nn.Linear(sizes[-1], 2))
+            return model
+
+        self.model = seeded(0, network)
         self.optimizer = OPTIMIZERS[optimizer](self.model.parameters())
         self.step = TrainStep(self.model, cross_entropy, self.optimizer)
         self.losses = [self.measure()["loss"]]
@@ -75,9 +81,8 @@ class Experiment:
         """Go through the data some more times, and note the mean loss of each."""
         self.optimizer.lr = lr
         for _ in range(epochs):
-            with seeded(self.epoch):
-                epoch = batches(self.inputs, self.labels, BATCH_SIZE)
-                self.losses.append(float(np.mean([self.step(*batch) for batch in epoch])))
+            epoch = seeded(self.epoch, lambda: list(batches(self.inputs, self.labels, BATCH_SIZE)))
+            self.losses.append(float(np.mean([self.step(*batch) for batch in epoch])))
 
     def measure(self) -> dict[str, float]:
         """Return the loss and the accuracy on all of the points."""

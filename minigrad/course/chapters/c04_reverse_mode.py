@@ -18,6 +18,7 @@ from minigrad.course.checks.random_graphs import (
     random_graph,
     shuffled_order,
 )
+from minigrad.course.checks.reprs import describe
 from minigrad.course.checks.trial import Failure, Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Node, Op, Variable, toposort
@@ -108,16 +109,21 @@ def doubled(node: Node, times: int) -> Node:
     return node
 
 
-def compare_gradients(trial: Trial, found: Any, expected: Grads, nodes: Iterable[Node]) -> None:
+def compare_dicts(trial: Trial, found: Any, expected: Grads, nodes: list[Node]) -> None:
     """Stop the check unless two dicts agree on which of `nodes` have gradients, and on those."""
     trial.require(isinstance(found, Mapping), "The result should be a dict.", actual=found)
+    missing = [node for node in nodes if node in expected and node not in found]
+    extra = [node for node in nodes if node in found and node not in expected]
+    trial.require(
+        not missing, f"These nodes should have gradients, but don't: {describe(missing)}."
+    )
+    trial.require(
+        not extra, f"No gradient reaches these nodes, so leave them out: {describe(extra)}."
+    )
     for node in nodes:
-        what = f"The gradient of `{mg.formula(node)}`"
-        if node in expected:
-            trial.require(node in found, f"{what} is missing.")
+        if node in expected and node in found:
+            what = f"The gradient of `{describe(node)}`"
             trial.compare_graphs(found[node], expected[node], FEEDS, what)
-        else:
-            trial.require(node not in found, f"{what} should be left out: none reaches it.")
 
 
 @chapter.exercise(
@@ -141,7 +147,7 @@ def paths(trial: Trial) -> None:
     for output in outputs:
         shares = trial.call(output, x, seed)
         trial.require(
-            isinstance(shares, list | tuple), "The result should be a list.", actual=shares
+            isinstance(shares, list), "The result should be a list.", actual=shares
         )
         trial.given |= {f"value of {node.name}": value for node, value in FEEDS.items()}
         found, expected = (
@@ -283,7 +289,7 @@ def sweep(trial: Trial) -> None:
     """Shared nodes, stopped gradients and pruned orders are right, and each rule is used once."""
 
     def check(order: list[Node]) -> None:
-        compare_gradients(trial, trial.call(order, seed), backpropagate(order, seed), order)
+        compare_dicts(trial, trial.call(order, seed), backpropagate(order, seed), order)
 
     for output in [x - y, mg.sin(3 * x), x]:
         check(toposort([output]))
@@ -311,9 +317,9 @@ def sweep(trial: Trial) -> None:
         "has all its contributions, and pass on their sum once."
     ):
         found = trial.call(toposort([doubled(x, 10)]), seed)
-        compare_gradients(trial, found, {x: seed * 2.0**10}, [x])
+        compare_dicts(trial, found, {x: seed * 2.0**10}, [x])
     with trial.diagnosing(TOO_DEEP):
-        compare_gradients(trial, trial.call(toposort([long_chain(x)]), seed), {x: seed}, [x])
+        compare_dicts(trial, trial.call(toposort([long_chain(x)]), seed), {x: seed}, [x])
 
 
 def swept(nodes: Iterable[Node], grads: Grads, join: Callable[..., Node] = Node.__add__) -> Grads:
@@ -491,7 +497,7 @@ def reaching(trial: Trial) -> None:
 
     def check(output: Node, sources: list[Node]) -> None:
         expected = autodiff.reached_gradients(output, sources, seed)
-        compare_gradients(trial, trial.call(output, sources, seed), expected, sources)
+        compare_dicts(trial, trial.call(output, sources, seed), expected, sources)
 
     inner = mg.exp(x)
     cases: list[tuple[Node, list[Node]]] = [(x * y, [x, y]), (shared_node(), [x])]

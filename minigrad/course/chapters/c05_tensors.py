@@ -15,6 +15,7 @@ from minigrad.course.checks.gradient_rules import (
     FORGOT_GRAD,
     check_rule,
     check_rule_in_float32,
+    compare_gradients,
     differentiate,
     slopes,
 )
@@ -532,10 +533,9 @@ def product(trial: Trial) -> None:
         trial.given |= {node.name: value for node, value in feeds.items()}
         is_pair = isinstance(found, tuple) and len(found) == 2
         trial.require(is_pair, "The result should be a tuple of two nodes.", actual=found)
-        for position, gradient in enumerate(found):
-            what = f"The gradient of `{'ab'[position]}`"
-            expected = slopes(Matmul(*flags), arrays, position, weights)
-            trial.compare(trial.value(gradient, feeds, what), expected, what, tolerance=1e-5)
+        values = [trial.value(gradient, feeds, "Each gradient") for gradient in found]
+        expected = [slopes(Matmul(*flags), arrays, position, weights) for position in (0, 1)]
+        compare_gradients(trial, dict(zip("ab", values, strict=True)), expected)
 
     squares = SQUARE, np.array([[2.0, 0.0], [1.0, 3.0]]), np.array([[1.0, 10.0], [0.0, 2.0]])
     diagnoses = {

@@ -356,7 +356,7 @@ def skips_the_border(self: Pooling, images: Array) -> Array:
 )
 def sharing(trial: Trial) -> None:
     """Gradients are shared equally, overlaps add up, and no loop visits each window."""
-    op, grad = AvgUnpool(*TWO_BY_TWO), np.array([[[[8.0, -20.0]]]])
+    op, grad = AvgUnpool(*TWO_BY_TWO), np.array([[[[8.0, -10.0]]]])
     compare_cases(trial, [(op, grad, BLOCKS)])
     with trial.diagnosing(
         "it works for separate windows of 2 by 2, but a window holds kh * kw pixels, and may "

@@ -296,7 +296,7 @@ def remembering(trial: Trial) -> None:
 
 
 @remembering.mistake("here `momentum` is the weight of the new value, unlike an optimiser's.")
-def swaps_shares(average: Array, latest: Array, momentum: float) -> Array:
+def swaps_weights(average: Array, latest: Array, momentum: float) -> Array:
     return momentum * average + (1 - momentum) * latest
 
 

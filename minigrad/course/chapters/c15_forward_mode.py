@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import formula, forward_mode, ops
+from minigrad import forward_mode, ops
 from minigrad.autodiff import contributions, gradients
 from minigrad.course.checks.random_graphs import random_graph, shuffled_order
+from minigrad.course.checks.reprs import describe
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.executor import Executor
@@ -222,15 +223,15 @@ def sweep(trial: Trial) -> None:
         found, expected = trial.call(order, dict(seeds)), forward_mode.forward_sweep(order, seeds)
         trial.require(isinstance(found, dict), "The result should be a dict.", actual=found)
         for problem, nodes in [
-            ("These nodes move, but have no tangent.", [n for n in expected if n not in found]),
+            ("These nodes move, but have no tangent:", [n for n in expected if n not in found]),
             (
-                "These nodes have no tangent, but are in the dict.",
+                "These nodes have no tangent, but are in the dict:",
                 [n for n in found if n not in expected],
             ),
         ]:
-            trial.require(not nodes, problem, actual=nodes)
+            trial.require(not nodes, f"{problem} {describe(nodes)}.")
         for node, tangent in expected.items():
-            what = f"The tangent of `{formula(node)}`"
+            what = f"The tangent of `{describe(node)}`"
             trial.compare_graphs(found[node], tangent, {x: 2.0, y: 3.0}, what)
 
     h = x * y

@@ -166,7 +166,7 @@ def shifting(trial: Trial) -> None:
     ):
         compare_cases(trial, [(one, np.array([move])) for move in [(-1, -2), (1, -2), (-2, 1)]])
     with trial.diagnosing(
-        "it works until a move is 0. Note that a slice that ends at `-0` is empty."
+        "it works until a move is 0. Note that `[:-0]` is empty, and `[-0:]` is everything."
     ):
         compare_cases(trial, [(one, np.array([move])) for move in [(1, 0), (0, -1), (0, 0)]])
     with trial.diagnosing(

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from minigrad.autodiff import gradients
+from minigrad.course.checks.comparison import difference
 from minigrad.course.checks.numerics import float32
 from minigrad.course.checks.trial import Trial
 from minigrad.executor import Executor
 from minigrad.graph import Array, Node, Op, Variable
-from minigrad.ops import sum_like
+from minigrad.ops import sum_like, zeros_like
 
+TOLERANCE = 1e-5  # what finite differences can be trusted to
 FORGOT_GRAD = "that is only the local slope. The chain rule multiplies it by `grad`."
 
 
@@ -51,16 +53,27 @@ def compare_rule(trial: Trial, op: Op, expected: Sequence[Array], **values: Arra
     trial.given = {"self": op, **values}
     problem = f"The rule should return a tuple with one node for each input: {len(nodes)} in all."
     trial.require(isinstance(found, tuple) and len(found) == len(nodes), problem, actual=found)
+    computed = {}
     for node, gradient, wanted in zip(nodes, found, expected, strict=True):
         what = f"The gradient of `{node.name}`"
         if gradient is None:
             problem = f"{what} is None, which stands for zero. Is a `return` missing?"
             trial.require(not wanted.any(), problem, wanted, None)
-            continue
-        value = trial.value(gradient, values, what)
-        if op.broadcasts and len(nodes) > 1:
-            value = trial.value(sum_like(gradient, node), values)
-        trial.compare(value, wanted, what, tolerance=1e-5)
+            gradient = zeros_like(node)
+        if isinstance(gradient, Node) and op.broadcasts and len(nodes) > 1:
+            gradient = sum_like(gradient, node)
+        computed[node.name] = trial.value(gradient, values, what)
+    compare_gradients(trial, computed, expected)
+
+
+def compare_gradients(trial: Trial, found: dict[str, Array], expected: Sequence[Array]) -> None:
+    """Compare the inputs' gradients. If several are wrong, they are one fault, shown together."""
+    wanted = dict(zip(found, expected, strict=True))
+    wrong = [name for name in found if difference(found[name], wanted[name], TOLERANCE)]
+    if len(wrong) > 1:
+        trial.compare(tuple(found.values()), tuple(expected), "The pair of gradients", TOLERANCE)
+    for name in wrong:
+        trial.compare(found[name], wanted[name], f"The gradient of `{name}`", TOLERANCE)
 
 
 def compare_backward(trial: Trial, actual: Node, expected: Node, feeds: dict[Any, Any]) -> None:

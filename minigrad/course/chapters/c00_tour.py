@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+import minigrad as mg
 from minigrad import nn
 from minigrad.course.checks.cases import compare_cases
 from minigrad.course.checks.trial import Trial
@@ -30,7 +31,7 @@ chapter = Chapter(
         "`==` on two arrays gives an array of True and False. They count as 1 and 0, so their "
         "mean is a fraction.",
     ],
-    use=lambda: metrics.evaluate(nn.Linear(2, 2), np.eye(2), [0, 1]),
+    use=lambda: mg.evaluate(nn.Linear(2, 2), np.eye(2), [0, 1]),
 )
 def accuracy(trial: Trial) -> None:
     """The fraction is right for small tables and random ones, and a tie counts as one guess."""

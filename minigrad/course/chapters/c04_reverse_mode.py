@@ -146,9 +146,7 @@ def paths(trial: Trial) -> None:
     outputs += [random_graph(trial.rng, [x, y], 5)[-1] for _ in range(3)]
     for output in outputs:
         shares = trial.call(output, x, seed)
-        trial.require(
-            isinstance(shares, list), "The result should be a list.", actual=shares
-        )
+        trial.require(isinstance(shares, list), "The result should be a list.", actual=shares)
         trial.given |= {f"value of {node.name}": value for node, value in FEEDS.items()}
         found, expected = (
             sorted(float(trial.value(share, FEEDS, "Each item")) for share in each)
@@ -668,7 +666,7 @@ def descent(trial: Trial) -> None:
     cases.append((mg.sin(x) + 0.1 * x**2, float(trial.rng.normal()), 0.3, 6))
     for loss, start, rate, steps in cases:
         path = trial.call(loss, x, start, rate, steps)
-        has_nodes = isinstance(path, list | tuple) and any(isinstance(at, Node) for at in path)
+        has_nodes = isinstance(path, list) and any(isinstance(at, Node) for at in path)
         trial.require(not has_nodes, "The list should hold numbers, but it holds nodes.")
         trial.compare(path, gradient_descent(loss, x, start, rate, steps))
 

@@ -5,6 +5,7 @@ import statistics
 import pytest
 
 from minigrad.course import catalog, installed, sources
+from minigrad.course.attempt import attempt
 from minigrad.course.cards import verdict_card
 from minigrad.course.checks.reprs import describe
 from minigrad.course.verdict import judge
@@ -38,8 +39,14 @@ def test_the_stub_is_not_attempted(exercise):
     assert judge(exercise, answer_in(sources.stub(exercise), exercise)).status == "open"
 
 
-def test_each_known_mistake_gets_its_own_diagnosis(exercise):
+def test_each_known_mistake_is_refused(exercise):
     assert len({mistake.diagnosis for mistake in exercise.mistakes}) >= 2
+    for mistake in exercise.mistakes:
+        assert attempt(exercise, mistake.answer, 0).status == "wrong", mistake.diagnosis
+
+
+@pytest.mark.slow
+def test_each_known_mistake_gets_its_own_diagnosis(exercise):
     for mistake in exercise.mistakes:
         verdict = judge(exercise, mistake.answer)
         card = verdict_card(verdict, [])
@@ -60,7 +67,7 @@ def test_empty_and_borrowed_answers_fail(exercise):
         lambda *args: EqualToAnything(),
         lambda *args: exercise.reference(*args),
     ]:
-        assert judge(exercise, answer).status == "wrong"
+        assert attempt(exercise, answer, 0).status == "wrong"
 
 
 def test_the_library_calls_an_installed_answer(exercise):
@@ -92,7 +99,7 @@ def test_the_median_answer_is_at_most_ten_lines():
 )
 def test_a_card_expects_a_value_and_keeps_the_solution_to_itself(id, solution):
     exercise = next(e for e in EXERCISES if e.id == id)
-    verdicts = [judge(exercise, mistake.answer) for mistake in exercise.mistakes]
+    verdicts = [attempt(exercise, mistake.answer, 0) for mistake in exercise.mistakes]
     expected = [describe(verdict.failure.expected) for verdict in verdicts]
     assert expected
     assert not any(solution in text for text in expected)

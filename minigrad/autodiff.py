@@ -7,8 +7,14 @@ from typing import overload
 
 from minigrad.graph import Node, Operand, as_node, as_nodes, toposort
 from minigrad.ops import ones_like, sum_like, zeros_like
-from minigrad.ops.losses import Target
+from minigrad.ops.effects import SameShape
 from minigrad.replaceable import replaceable
+
+
+class Seed(SameShape, pure=True):
+    """The gradient to start from, unchanged, once it is seen to have the shape of the output."""
+
+    advice = "A seed needs the shape of the output, {}, with one weight for each of its elements."
 
 
 @overload
@@ -35,7 +41,7 @@ def gradients(
             "Build the output from mg.Variable nodes, not from arrays."
         )
     sources = as_nodes(inputs)
-    seed = ones_like(output) if seed is None else Target()(seed, output)
+    seed = ones_like(output) if seed is None else Seed()(seed, output)
     grads = gradient_list(output, sources, seed)
     return grads[0] if isinstance(inputs, Node) else grads
 
@@ -108,20 +114,20 @@ def add_up(parts: list[Node]) -> Node:
 
 
 def contributions(node: Node, grad: Node) -> list[tuple[Node, Node]]:
-    """Apply one node's gradient rule, and pair each input that gets a gradient with its share."""
+    """Apply one node's gradient rule, and pair each input with its contribution, if it gets one."""
     if node.op is None:
         return []
-    shares = node.op.backward(grad, *node.inputs)
-    if not isinstance(shares, tuple | list):
-        shares = (shares,)
-    if len(shares) != len(node.inputs):
+    parts = node.op.backward(grad, *node.inputs)
+    if not isinstance(parts, tuple | list):
+        parts = (parts,)
+    if len(parts) != len(node.inputs):
         raise TypeError(
             f"{type(node.op).__name__}.backward must return one gradient for each of its "
-            f"{len(node.inputs)} inputs, but it returned {len(shares)}."
+            f"{len(node.inputs)} inputs, but it returned {len(parts)}."
         )
-    stretched = node.op.broadcasts and len(node.inputs) > 1
+    is_broadcast = node.op.broadcasts and len(node.inputs) > 1
     return [
-        (source, sum_like(as_node(share), source) if stretched else as_node(share))
-        for source, share in zip(node.inputs, shares, strict=True)
-        if share is not None
+        (source, sum_like(as_node(part), source) if is_broadcast else as_node(part))
+        for source, part in zip(node.inputs, parts, strict=True)
+        if part is not None
     ]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import linecache
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad.context import is_looking
+from minigrad.diagnostics import missing_feed, running_note, whereabouts
 from minigrad.graph import (
     Array,
     DType,
@@ -154,19 +153,6 @@ def resolve_feeds(order: Sequence[Node], feeds: Feeds) -> dict[Node, Array]:
     return fed
 
 
-def missing_feed(missing: list[Node], feeds: Feeds) -> ValueError:
-    """Explain which variables have no value, and why if it can be told."""
-    names = [node.name for node in missing]
-    message = f"No value was fed for {', '.join(map(repr, names[:10]))}."
-    if any(isinstance(key, Node) and key.name in names for key in feeds):
-        return ValueError(
-            f"{message} Another Variable of that name was fed. If you ran the cell that creates "
-            "it again, run the cells that build the graph again too."
-        )
-    given = ", ".join(repr(getattr(key, "name", key)) for key in feeds) or "nothing"
-    return ValueError(f"{message} You fed {given}. Add it, as in run({{{names[0]!r}: value}}).")
-
-
 def read_only(array: Array) -> Array:
     """Return a view through which no op can change the caller's array."""
     view = array.view()
@@ -207,29 +193,3 @@ def commit(updates: Updates) -> None:
         with uninterrupted():
             for update, arrays in updates:
                 update(*arrays)
-
-
-def running_note(node: Node, inputs: Sequence[Array]) -> str:
-    """Say what was running when an op failed."""
-    shapes = " and ".join(str(value.shape) for value in inputs)
-    return f"{node.name} was running on shapes {shapes}. {whereabouts(node)}"
-
-
-def whereabouts(node: Node) -> str:
-    """Say which layer and which line of the user's code built `node`."""
-    if node.origin is None:
-        return "It is an input of the graph."
-    file, line = node.origin
-    layer = "" if node.scope is None else f" by {node.scope},"
-    code = linecache.getline(file, line).strip()
-    return f"That node was built{layer} at line {line} of {os.path.basename(file)}:\n    {code}"
-
-
-def first_non_finite(values: Mapping[Node, Array], output: Node) -> Node:
-    """Follow a NaN or an infinity in `output` back to the node where it first appears."""
-    while True:
-        spoilt = [source for source in output.inputs if not np.isfinite(values[source]).all()]
-        if not spoilt:
-            return output
-        # An infinity may be meant, as in a mask. A NaN never is.
-        output = next((node for node in spoilt if np.isnan(values[node]).any()), spoilt[0])

@@ -4,21 +4,10 @@ from __future__ import annotations
 
 from minigrad.graph import Node, short_names, toposort
 
-# How tightly each operator holds its operands. Names and calls hold tightest.
-BINDING = {
-    "<": 0,
-    "<=": 0,
-    ">": 0,
-    ">=": 0,
-    "+": 1,
-    "-": 1,
-    "*": 2,
-    "/": 2,
-    "@": 2,
-    "-x": 3,
-    "**": 4,
-}
-TIGHTEST = 5
+# Python's precedence, from the loosest to the tightest. Names and calls are atoms.
+COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(1, 7)
+PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "-x": SIGN, "**": POWER}
+PRECEDENCE |= dict.fromkeys(["<", "<=", ">", ">="], COMPARISON)
 
 # Written out in full, a graph that reuses its nodes can double in length at every step.
 LONGEST_PART = 60
@@ -38,26 +27,26 @@ def formula(output: Node) -> str:
     definitions = []
     for node in order:
         if node.op is None:
-            parts[node] = names[node], BINDING["-x"] if names[node][:1] == "-" else TIGHTEST
+            parts[node] = names[node], SIGN if names[node][:1] == "-" else ATOM
             continue
         operands = [
-            f"({text})" if binding < least_binding(node, position) else text
-            for position, (text, binding) in enumerate(parts[source] for source in node.inputs)
+            f"({text})" if level < least_precedence(node.op.symbol, position) else text
+            for position, (text, level) in enumerate(parts[source] for source in node.inputs)
         ]
         text = node.op.spell(*operands)
-        parts[node] = text, BINDING.get(node.op.symbol, TIGHTEST)
+        parts[node] = text, PRECEDENCE.get(node.op.symbol, ATOM)
         if len(text) > LONGEST_PART and node is not output:
             definitions.append(f"  where {names[node]} = {text}")
-            parts[node] = names[node], TIGHTEST
+            parts[node] = names[node], ATOM
     return "\n".join([parts[output][0], *reversed(definitions)])
 
 
-def least_binding(node: Node, position: int) -> int:
-    """Return how tightly an input of `node` must hold together to go without brackets."""
-    if node.op.name == "index" and position == 0:
-        return TIGHTEST
-    if node.op.symbol not in BINDING:
-        return 0
-    binding = BINDING[node.op.symbol]
-    groups_from_the_left = binding in (BINDING["+"], BINDING["*"])
-    return binding if groups_from_the_left and position == 0 else binding + 1
+def least_precedence(symbol: str, position: int) -> int:
+    """Return the precedence that an operator's operand must have to go without brackets."""
+    if symbol not in PRECEDENCE:
+        return ATOM if (symbol, position) == ("[]", 0) else 0
+    level = PRECEDENCE[symbol]
+    if level == POWER and position == 1:
+        return SIGN
+    groups_from_the_left = level in (SUM, PRODUCT)
+    return level if groups_from_the_left and position == 0 else level + 1

@@ -15,9 +15,9 @@ import numpy as np
 from minigrad.autodiff import backpropagate, contributions, depending_on, gradients
 from minigrad.graph import Array, Node, Op, Operand, as_nodes, toposort
 from minigrad.ops import stack, zeros_like
-from minigrad.ops.losses import Target
+from minigrad.ops.effects import SameShape
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, fits, is_known
+from minigrad.shapes import ShapeError, is_known
 
 # A Jacobian holds a copy of the derivative's graph for each sweep, so it must be kept in bounds.
 MAX_SWEEPS = 2_000
@@ -159,16 +159,13 @@ def built_since(output: Node, known: set[Node]) -> list[Node]:
     return list(order)
 
 
-class Tangent(Target):
+class Tangent(SameShape, pure=True):
     """A tangent, unchanged, once it is seen to have the shape of the value that it moves."""
 
-    def shape(self, tangent: Shape, like: Shape) -> Shape:
-        if not fits(tangent, like):
-            raise ShapeError(
-                f"A tangent needs the shape of its input, {like}, with one rate for each element. "
-                "To move them all alike, use mg.ones_like(input)."
-            )
-        return like
+    advice = (
+        "A tangent needs the shape of its input, {}, with one rate for each element. "
+        "To move them all alike, use mg.ones_like(input)."
+    )
 
 
 def read_tangents(inputs: Node | Iterable[Node], tangents: Any) -> dict[Node, Node]:

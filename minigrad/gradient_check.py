@@ -14,19 +14,19 @@ import numpy as np
 from minigrad import rng
 from minigrad.autodiff import contributions
 from minigrad.context import looking
-from minigrad.executor import Executor, Feeds, compute, read_only, resolve_feeds, whereabouts
+from minigrad.diagnostics import whereabouts
+from minigrad.executor import Executor, Feeds, compute, read_only, resolve_feeds
 from minigrad.graph import (
     Array,
     Constant,
     Node,
     Variable,
     as_nodes,
-    is_library,
     short_names,
     statement,
     toposort,
 )
-from minigrad.ops.effects import Identity, StopGradient
+from minigrad.ops.effects import Commit, Identity, StopGradient, Tap
 from minigrad.precision import FLOAT64
 from minigrad.shapes import ShapeError
 
@@ -159,7 +159,7 @@ def check_node(
     """Enter one node in the report, and return the inputs that it passes a gradient to."""
     if varying.isdisjoint(node.inputs):
         return []
-    if isinstance(node.op, Identity) and is_library(type(node.op).__module__):
+    if isinstance(node.op, Tap | Commit) or (isinstance(node.op, Identity) and node.op.pure):
         # These compute nothing, and running them again would call the user's hooks again.
         return [node.inputs[0]]
     report.checked.append(node)

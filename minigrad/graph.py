@@ -2,11 +2,14 @@
 
 Arithmetic on nodes computes nothing. It builds more nodes, each of which remembers its op and
 its inputs. `executor.py` gives them values, and `autodiff.py` builds their gradients.
+
+A function marked `@replaceable` can be swapped for another while the library runs. That is how
+your answer to an exercise takes its place. Otherwise the mark changes nothing.
 """
 
 from __future__ import annotations
 
-import functools
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,15 +18,16 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from minigrad.replaceable import F, Function, replaceable
-from minigrad.shapes import Shape, ShapeError, Size
+from minigrad.replaceable import F, replaceable
+from minigrad.shapes import Axis, Shape, ShapeError, Size
 
 Array = np.ndarray[Any, np.dtype[Any]]
 DType = np.dtype[Any]
 Operand = Any  # a node, or a number or array that will become a constant
 
-# What each of Python's operators builds. An op enters itself here by declaring a `symbol`,
-# and a function that has to choose or configure an op does so with `@operator`.
+LIBRARY = os.path.dirname(__file__) + os.sep
+
+# What each operator and method of a node builds. The files in `ops/` fill this in.
 OPERATORS: dict[str, Callable[..., Node]] = {}
 
 # The call of a module that is building nodes right now, if there is one.
@@ -34,7 +38,8 @@ class Op:
     """One kind of computation. Calling an op on nodes builds a new node.
 
     An op of your own needs `forward` and `backward`. Keep its settings in attributes, and leave
-    them unchanged once it has been called.
+    them unchanged once it has been called. A class that is declared with `pure=True` promises that
+    its result depends on its inputs and its settings alone, and that running it changes nothing.
 
     >>> import minigrad as mg
     >>> class Cube(mg.Op):
@@ -48,7 +53,10 @@ class Op:
     """
 
     name: ClassVar[str]
+    pure: ClassVar[bool] = False
+    # The operator that the op is written with, if any, and PyTorch's function or .method for it.
     symbol: ClassVar[str] = ""
+    pytorch: ClassVar[str] = ""
     # NumPy stretches the inputs to one shape, so their gradients must be summed back.
     broadcasts: ClassVar[bool] = False
     # The op only moves elements about, so integers stay integers.
@@ -57,14 +65,11 @@ class Op:
     discrete: ClassVar[Sequence[int]] = ()
     # Positions of inputs of which only the shape is read.
     shape_only: ClassVar[Sequence[int]] = ()
-    # The replaceable functions that `forward` calls. A plan must not bypass a replacement.
-    kernels: ClassVar[tuple[Function, ...]] = ()
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, pure: bool = False) -> None:
+        cls.pure = pure
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
-        if "symbol" in vars(cls):
-            OPERATORS.setdefault(cls.symbol, cls())
 
     @replaceable
     def __call__(self, *inputs: Operand) -> Node:
@@ -117,6 +122,7 @@ class Node:
     axes is known. `scope` and `origin` record the module and the line that built the node.
     """
 
+    # No other attribute can be set, so a slip such as `x.value = 3` is an error.
     __slots__ = ("__weakref__", "inputs", "name", "op", "origin", "scope", "shape")
 
     # With this, `array * node` is left to `Node.__rmul__` instead of being tried elementwise.
@@ -126,8 +132,8 @@ class Node:
         self.op: Any = op
         self.inputs = tuple(inputs)
         self.name = op.name
-        self.scope = scope = current_scope.get()
-        self.origin: tuple[str, int] | None = (scope and scope.origin) or calling_line()
+        self.scope = current_scope.get()
+        self.origin: tuple[str, int] | None = calling_line()
         shapes = [node.shape for node in self.inputs]
         self.shape: Shape | None = None if None in shapes else result_shape(op, shapes)
 
@@ -197,10 +203,36 @@ class Node:
         """This node with its axes reversed."""
         return OPERATORS[".T"](self)
 
+    def sum(self, axis: Axis = None, *, keepdims: bool = False) -> Node:
+        """The same as `mg.sum` of this node."""
+        return OPERATORS[".sum"](self, axis, keepdims)
+
+    def mean(self, axis: Axis = None, *, keepdims: bool = False) -> Node:
+        """The same as `mg.mean` of this node."""
+        return OPERATORS[".mean"](self, axis, keepdims)
+
+    def max(self, axis: Axis = None, *, keepdims: bool = False) -> Node:
+        """The same as `mg.max` of this node."""
+        return OPERATORS[".max"](self, axis, keepdims)
+
+    def var(self, axis: Axis = None, *, keepdims: bool = False, ddof: int = 0) -> Node:
+        """The same as `mg.var` of this node."""
+        return OPERATORS[".var"](self, axis, keepdims, ddof)
+
+    def reshape(self, *shape: Any) -> Node:
+        """The same as `mg.reshape` of this node. The sizes may come one by one, as in NumPy."""
+        return OPERATORS[".reshape"](self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Node:
+        """The same as `mg.transpose` of this node. The axes may come one by one, as in NumPy."""
+        is_one_argument = len(axes) == 1 and not isinstance(axes[0], int)
+        return OPERATORS[".T"](self, axes[0] if is_one_argument else axes or None)
+
     def __bool__(self) -> NoReturn:
         raise TypeError(
             "A node has no value until its graph runs, so `if`, `and` and `or` can't test it.\n"
-            "To choose between two values inside the graph, use mg.where(condition, a, b)."
+            "To choose between two values inside the graph, use mg.where(condition, a, b). "
+            "To test for None, write: node is not None."
         )
 
     def __float__(self) -> NoReturn:
@@ -216,18 +248,19 @@ class Node:
             "For numbers, use mg.Executor(node).run(feeds), or the .data of a parameter."
         )
 
+    __array_function__ = __array__
+
     def __iter__(self) -> NoReturn:
         raise TypeError("A node can't be looped over or unpacked. For a list of one, write [node].")
 
     @property
-    def reshape(self) -> NoReturn:
+    def view(self) -> NoReturn:
         raise AttributeError(
-            "A node has no methods like an array's. Use the function of the same name: "
-            "mg.reshape(node, shape), mg.sum(node), and so on.\n"
+            "A node has few of an array's methods. Use node.reshape(shape) to arrange it anew.\n"
             "Its sizes are in node.shape, and mg.flatten(node) makes each example one row."
         )
 
-    flatten = max = mean = size = sum = transpose = var = view = reshape
+    flatten = size = view
 
     def __repr__(self) -> str:
         kind, shape = type(self).__name__, "" if self.shape is None else f", shape {self.shape}"
@@ -277,7 +310,7 @@ class Constant(Stored):
 
 
 def operator(symbol: str) -> Callable[[F], F]:
-    """Make the decorated function the meaning of one of Python's operators on nodes."""
+    """Make the decorated function the meaning of an operator or a method of nodes."""
 
     def enter(function: F) -> F:
         OPERATORS[symbol] = function
@@ -329,17 +362,13 @@ def result_shape(op: Op, shapes: Sequence[Shape | None]) -> Shape | None:
 
 
 def calling_line() -> tuple[str, int]:
-    """Return the file and line of the nearest caller outside the library."""
+    """Return the file and line of the nearest caller that is neither the library nor hidden."""
     frame = sys._getframe(2)
-    while is_library(frame.f_globals.get("__name__")) and (caller := frame.f_back):
-        frame = caller
+    while frame.f_back and (
+        frame.f_code.co_filename.startswith(LIBRARY) or "__tracebackhide__" in frame.f_globals
+    ):
+        frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno
-
-
-@functools.cache
-def is_library(module: str | None) -> bool:
-    """Tell whether the module of this name is part of minigrad."""
-    return str(module).startswith("minigrad.")
 
 
 @replaceable

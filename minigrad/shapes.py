@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Hashable
 from itertools import zip_longest
-from typing import Any, TypeGuard, cast
-
-from minigrad.replaceable import F, Slot
+from typing import TypeGuard
 
 Size = int | None  # None: any size
 Shape = tuple[Size, ...]
@@ -17,23 +13,6 @@ Axis = int | tuple[int, ...] | None  # None: every axis
 
 class ShapeError(ValueError):
     """The shapes of some values don't fit the operation that was asked of them."""
-
-
-def remembered(rule: F) -> F:
-    """Keep the latest answers of an op's shape rule: a model asks the same at every step."""
-    answers: dict[Hashable, Shape | None] = {}
-
-    @functools.wraps(rule)
-    def recall(op: Any, *shapes: Shape) -> Shape | None:
-        question = shapes, Slot.changes, *vars(op).values()
-        answer = answers.get(question)
-        if answer is None:
-            if len(answers) > 1024:
-                answers.clear()
-            answer = answers[question] = rule(op, *shapes)
-        return answer
-
-    return cast(F, recall)
 
 
 def is_known(shape: Shape | None) -> TypeGuard[tuple[int, ...]]:
@@ -56,7 +35,6 @@ def product(sizes: Shape) -> Size:
     return math.prod(sizes) if is_known(sizes) else None
 
 
-@functools.lru_cache(maxsize=1024)
 def broadcast(*shapes: Shape) -> Shape:
     """Return the shape that NumPy's broadcasting gives to arrays of these shapes."""
     result: list[Size] = []

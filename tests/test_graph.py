@@ -86,9 +86,9 @@ def test_a_beginners_slip_gets_advice(slip, advice):
         slip()
 
 
-def test_an_array_method_points_to_the_function():
-    with pytest.raises(AttributeError, match=r"mg\.reshape\(node"):
-        x.reshape(2, 3)
+def test_a_method_that_nodes_lack_points_to_one_that_they_have():
+    with pytest.raises(AttributeError, match=r"node\.reshape\(shape"):
+        x.view(2, 3)
 
 
 @pytest.mark.parametrize(
@@ -121,3 +121,19 @@ def test_importing_minigrad_loads_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
     heavy = {"matplotlib", "IPython", "pytest", "PIL", "pooch", "tqdm", "minigrad.course"}
     assert "numpy" in loaded and heavy.isdisjoint(loaded)
+
+
+def test_an_op_with_a_symbol_may_need_an_argument():
+    class Remainder(mg.Op):
+        symbol = "%"
+
+        def __init__(self, sign):
+            self.sign = sign
+
+    assert mg.formula(Remainder(1)(mg.Variable("a"), 2)) == "a % 2"
+
+
+def test_a_misshapen_seed_is_called_a_seed():
+    x = mg.Variable("x", (3,))
+    with pytest.raises(mg.ShapeError, match=r"A seed needs the shape of the output, \(3,\)"):
+        mg.gradients(x * 2, x, seed=[1.0, 2.0])

@@ -12,28 +12,27 @@ import numpy as np
 from minigrad.codegen.canonical import node_in
 from minigrad.codegen.capture import Graph, refill
 from minigrad.codegen.equality import numbers, wiring
-from minigrad.graph import Array, Constant, Node, Op
+from minigrad.graph import Array, Constant, DType, Node, Op
 from minigrad.ops.broadcasting import BroadcastTo
 from minigrad.ops.indexing import Index
+from minigrad.ops.reductions import Count
 from minigrad.ops.reshaping import Reshape
-from minigrad.shapes import Shape, is_known
+from minigrad.shapes import is_known
 
 
 class UnexplainedError(Exception):
     """Two traces differ in a way that no simple function of the batch size explains."""
 
 
-class BatchSize(Op):
+class BatchSize(Count):
     """The length of the first axis, as a Python integer."""
-
-    shape_only = (0,)
-
-    def shape(self, x: Shape) -> Shape:
-        return ()
 
 
 class Positions(Op):
     """The numbers 0, 1, ... up to the batch size."""
+
+    def result_type(self, *types: DType) -> DType:
+        return np.dtype(int)
 
 
 @dataclass

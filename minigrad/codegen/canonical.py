@@ -8,18 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from minigrad.graph import Node, Op, toposort
-from minigrad.nn.embedding import Tokens
-from minigrad.nn.hooks import GradientWatch
-from minigrad.ops.effects import Identity, Tap
-from minigrad.ops.losses import ClassesLast, CrossEntropy, Probabilities, Target
+from minigrad.nn.inputs import ChannelsFirst
+from minigrad.ops.effects import Identity, StopGradient, Tap
+from minigrad.ops.losses import CrossEntropy, Probabilities
 from minigrad.ops.pooling import Averager
 from minigrad.ops.products import Matmul
+from minigrad.ops.reshaping import Transpose
 from minigrad.shapes import Shape
 
 # A replacement may return any valid order, and the same graph must always give the same text.
 fixed_order = inspect.unwrap(toposort)
-
-PASS_THROUGH = (Tap, GradientWatch, Identity, Target, Tokens, ClassesLast)
 
 
 class Losses(CrossEntropy):
@@ -45,8 +43,16 @@ def node_in(scope: Any, op: Op, inputs: Sequence[Node]) -> Node:
     return node
 
 
+def only_watches(op: Op) -> bool:
+    """Tell whether an op hands on its first input and its gradient, and only watches or checks."""
+    is_harmless = isinstance(op, Identity) and op.pure and not isinstance(op, StopGradient)
+    return is_harmless or isinstance(op, Tap)
+
+
 def whole_call(op: Op, inputs: list[Node]) -> tuple[Op, list[Node]]:
     """Recognise the last of several nodes that one public function builds."""
+    if type(op) is ChannelsFirst:
+        return Transpose(op.axes), inputs
     if type(op) is CrossEntropy and isinstance(inputs[1].op, Probabilities):
         return Losses(op.axis), [inputs[0], inputs[1].inputs[0]]
     if type(op) is Matmul and isinstance(inputs[1].op, Averager) and inputs[0].inputs:
@@ -65,7 +71,7 @@ def tidy(outputs: list[Node], fed: Mapping[Node, Node]) -> list[Node]:
         inputs = [copies[source] for source in node.inputs]
         if node.op is None:
             copies[node] = node
-        elif type(node.op) in PASS_THROUGH:
+        elif only_watches(node.op):
             copies[node] = inputs[0]
         else:
             copies[node] = node_in(node.scope, *whole_call(node.op, inputs))

@@ -13,7 +13,8 @@ from minigrad import nn
 from minigrad.codegen.canonical import fixed_order, tidy
 from minigrad.codegen.layers import has_modes
 from minigrad.context import looking
-from minigrad.executor import missing_feed, resolve_feeds
+from minigrad.diagnostics import missing_feed
+from minigrad.executor import resolve_feeds
 from minigrad.graph import Array, DType, Node, Stored, Variable, as_array, as_nodes, current_scope
 from minigrad.nn.modes import private_modes
 from minigrad.nn.tracing import map_nodes, nodes_in

@@ -8,14 +8,13 @@ from typing import Any
 
 from minigrad import nn
 from minigrad.codegen.layout import REQUIRED, Setting
+from minigrad.nn.layer import Layer
 
-# PyTorch has each of these under the same name, with the same arguments.
-SHARED_LAYERS: tuple[type[nn.Module], ...] = (
-    nn.AdaptiveAvgPool2d, nn.AvgPool2d, nn.BatchNorm1d, nn.BatchNorm2d, nn.Conv2d, nn.Dropout,
-    nn.Dropout2d, nn.Embedding, nn.Flatten, nn.LayerNorm, nn.LeakyReLU, nn.Linear, nn.LogSoftmax,
-    nn.MaxPool2d, nn.ReLU, nn.Sigmoid, nn.Softmax, nn.Tanh,
-)  # fmt: skip
-LAYERS: tuple[type[nn.Module], ...] = (*SHARED_LAYERS, nn.Input2d, nn.Standardize)
+LAYERS = tuple(
+    kind
+    for _, kind in inspect.getmembers(nn, inspect.isclass)
+    if issubclass(kind, Layer) and kind is not nn.Identity
+)
 PAIRS = ("kernel_size", "stride", "padding", "dilation", "output_size")
 
 

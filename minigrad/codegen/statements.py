@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from minigrad.codegen.batch import BatchSize
 from minigrad.codegen.layout import WIDTH, Names, Setting, literal
 from minigrad.codegen.members import Block
-from minigrad.codegen.steps import ATOM, SIGN, Operand, Step
+from minigrad.codegen.steps import Operand, Step
+from minigrad.formulas import ATOM, SIGN
 from minigrad.graph import Node
 from minigrad.nn.tracing import nodes_in
 
@@ -24,11 +25,11 @@ class Expression(NamedTuple):
     """Some source, which puts itself in brackets when a template's gap asks for a tighter one."""
 
     text: str
-    binding: int = ATOM
+    precedence: int = ATOM
     depth: int = 0
 
     def __format__(self, least: str) -> str:
-        return self.text if self.binding >= int(least or 0) else f"({self.text})"
+        return self.text if self.precedence >= int(least or 0) else f"({self.text})"
 
 
 class Statements:
@@ -86,7 +87,7 @@ class Statements:
         if re.fullmatch(rf"{SIMPLE} \*\* -?{SIMPLE}", text):
             text = text.replace(" ** ", "**")
         depth = 1 + max((operand.depth for operand in operands), default=0)
-        return Expression(text, step.spelling.binding, depth)
+        return Expression(text, step.spelling.precedence, depth)
 
     def operand(self, operand: Operand) -> Expression:
         """Return the source of one operand."""

@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minigrad.codegen.layout import Setting
+from minigrad.formulas import ATOM
 from minigrad.graph import Node
 from minigrad.replaceable import replaceable
-
-# How tightly an expression holds together. In a template, {0:3} puts operand 0 in brackets
-# unless it binds at least as tightly as a product.
-COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(1, 7)
 
 # A value of the graph, an attribute such as "self.weight", or a number that may vary by instance.
 Operand = Node | str | Setting
 
 
 class Spelling(NamedTuple):
-    """How to write one op or call: a format string, and what goes into its gaps."""
+    """How to write one op or call: a format string, and what goes into its gaps.
+
+    The gap {0:3} puts operand 0 in brackets unless its precedence is at least 3, a product's.
+    """
 
     template: str
     operands: Sequence[Operand]
-    binding: int = ATOM
+    precedence: int = ATOM
 
 
 @dataclass(eq=False)

@@ -229,8 +229,8 @@ def compiled(program: str, id: str) -> CodeType:
 
 def run(code: CodeType) -> Function:
     """Run a compiled program, and return its answer."""
-    # Under this name the answer counts as library code, so nodes remember the user's own line.
-    namespace: dict[str, Any] = {"__name__": "minigrad.course.cells"}
+    # Hidden, so that a node which the answer builds remembers the line that asked for it.
+    namespace: dict[str, Any] = {"__name__": "__main__", "__tracebackhide__": True}
     exec(code, namespace)
     answer: Function = namespace["ANSWER"]
     return answer

@@ -1,7 +1,7 @@
 """Modules and layers. Arguments, weight shapes and `state_dict` keys follow `torch.nn`."""
 
 from minigrad.nn import init
-from minigrad.nn.activations import LeakyReLU, LogSoftmax, ReLU, Sigmoid, Softmax, Tanh
+from minigrad.nn.activations import GELU, LeakyReLU, LogSoftmax, ReLU, Sigmoid, SiLU, Softmax, Tanh
 from minigrad.nn.attention import SelfAttention, TransformerBlock
 from minigrad.nn.containers import ModuleList, Sequential
 from minigrad.nn.conv import Conv2d

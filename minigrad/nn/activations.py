@@ -29,6 +29,27 @@ class LeakyReLU(Layer):
         return ops.where(x > 0, x, self.negative_slope * x)
 
 
+class GELU(Layer):
+    """`gelu` as a layer."""
+
+    def __init__(self, approximate: str = "none") -> None:
+        super().__init__()
+        self.approximate = approximate
+
+    def forward(self, x: Node) -> Node:
+        return ops.gelu(x, self.approximate)
+
+
+class SiLU(Layer):
+    """`silu` as a layer."""
+
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__()
+
+    def forward(self, x: Node) -> Node:
+        return ops.silu(x)
+
+
 class Tanh(Layer):
     """`tanh` as a layer."""
 

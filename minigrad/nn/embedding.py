@@ -16,7 +16,7 @@ from minigrad.ops.losses import check_labels
 
 
 @dataclass
-class Tokens(Identity):
+class Tokens(Identity, pure=True):
     """Indices into a table of `count` rows, unchanged once they are seen to be in range."""
 
     count: int

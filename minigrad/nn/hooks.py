@@ -71,7 +71,7 @@ class Hooks:
 
 
 @dataclass
-class GradientWatch(Identity):
+class GradientWatch(Identity, pure=True):
     """An identity on a module's output, whose gradient is tapped along with its inputs'."""
 
     report: Hook

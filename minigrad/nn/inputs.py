@@ -16,7 +16,7 @@ from minigrad.shapes import Shape, ShapeError, fits
 
 
 @dataclass
-class ChannelsFirst(Transpose):
+class ChannelsFirst(Transpose, pure=True):
     """The transpose from NHWC to NCHW, for images that must have the size (H, W, C)."""
 
     size: tuple[int, ...] = ()
@@ -35,6 +35,8 @@ class ChannelsFirst(Transpose):
 
 class Input2d(Layer):
     """Checks a batch of shape (N, height, width, channels), and gives (N, C, H, W) floats."""
+
+    in_pytorch = False
 
     def __init__(self, height: int, width: int, channels: int) -> None:
         super().__init__()
@@ -62,6 +64,8 @@ class Standardize(Layer):
 
     Both are buffers, so they are saved with the model. Leave `data` out to load them instead.
     """
+
+    in_pytorch = False
 
     def __init__(self, data: Any = None) -> None:
         super().__init__()

@@ -16,7 +16,7 @@ from minigrad.interrupts import uninterrupted
 from minigrad.nn.hooks import Handle, Hook, Hooks
 from minigrad.nn.modes import Mode
 from minigrad.nn.parameter import Buffer, Parameter, State
-from minigrad.nn.state import matching_arrays
+from minigrad.nn.state_dict import matching_arrays
 from minigrad.nn.tracing import Scope, holds_nodes, run_on_arrays
 from minigrad.replaceable import replaceable
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.executor import commit
-from minigrad.graph import Array, DType, Node, Variable, as_array, calling_line, is_library
+from minigrad.graph import Array, DType, Node, Variable, as_array
 from minigrad.plan.cache import Programs, run_traced
 
 # Models of the same structure share a program: it holds no weights of its own.
@@ -16,19 +16,10 @@ PREDICTIONS = Programs()
 
 
 class Scope:
-    """One call of a module. Every node remembers the scope that it was built in.
-
-    All the nodes of one of the library's layers come from the user's line that called it. That
-    is its `origin`, which is looked up once. In a user's own module each node finds its own.
-    """
-
-    __slots__ = ("module", "origin", "parent")
+    """One call of a module. Every node remembers the scope that it was built in."""
 
     def __init__(self, module: Any, parent: Scope | None) -> None:
         self.module, self.parent = module, parent
-        self.origin: tuple[str, int] | None = None
-        if is_library(module.__module__):
-            self.origin = (parent and parent.origin) or calling_line()
 
     @property
     def path(self) -> str:

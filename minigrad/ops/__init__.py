@@ -1,12 +1,13 @@
 """Every op, one family to a file. An op's value, gradient and shape rules stand together."""
 
-from minigrad.ops.activations import log_softmax, relu, sigmoid, softmax, softplus
+from minigrad.ops.activations import log_softmax, relu, sigmoid, silu, softmax, softplus
 from minigrad.ops.arithmetic import equal, exp, log, where
 from minigrad.ops.broadcasting import broadcast_like, broadcast_to, ones_like, sum_like, zeros_like
 from minigrad.ops.clipping import clip, hardsigmoid, hardswish, relu6
 from minigrad.ops.convolution import conv2d
 from minigrad.ops.effects import random_mask, stop_gradient
 from minigrad.ops.elementary import abs, cos, maximum, minimum, sin, sqrt, tanh
+from minigrad.ops.gaussian import gelu
 from minigrad.ops.indexing import index
 from minigrad.ops.interpolation import interpolate
 from minigrad.ops.joining import concatenate, stack

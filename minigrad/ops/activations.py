@@ -13,8 +13,10 @@ from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, axes_of
 
 
-class Relu(Elementwise):
+class Relu(Elementwise, pure=True):
     """The rectifier: negative elements become 0. Its slope at 0 is taken to be 0."""
+
+    pytorch = "torch.relu"
 
     def forward(self, x: Array) -> Array:
         return np.maximum(x, 0)
@@ -28,8 +30,10 @@ class Relu(Elementwise):
         return (grad * (x > 0),)
 
 
-class Sigmoid(Elementwise):
+class Sigmoid(Elementwise, pure=True):
     """The logistic function, 1 / (1 + exp(-x))."""
+
+    pytorch = "torch.sigmoid"
 
     @replaceable
     def forward(self, x: Array) -> Array:
@@ -45,14 +49,30 @@ class Sigmoid(Elementwise):
         return (grad * y * (1 - y),)
 
 
-class Softplus(Elementwise):
+class Softplus(Elementwise, pure=True):
     """A smooth rectifier, log(1 + exp(x))."""
+
+    pytorch = "F.softplus"
 
     def forward(self, x: Array) -> Array:
         return np.logaddexp(0, x)
 
     def backward(self, grad: Node, x: Node) -> tuple[Node]:
         return (grad * sigmoid(x),)
+
+
+class Silu(Elementwise, pure=True):
+    """A smooth rectifier, x * sigmoid(x), also called swish."""
+
+    pytorch = "F.silu"
+
+    def forward(self, x: Array) -> Array:
+        half = 0.5 * x
+        return half + half * np.tanh(half)  # the same thing, with no exponential to overflow
+
+    def backward(self, grad: Node, x: Node) -> tuple[Node]:
+        y = sigmoid(x)
+        return (grad * y * (1 + x * (1 - y)),)
 
 
 @dataclass
@@ -66,8 +86,10 @@ class AlongAxis(Op):
         return x
 
 
-class Softmax(AlongAxis):
+class Softmax(AlongAxis, pure=True):
     """Scores made positive, and scaled to sum to 1 along `axis`."""
+
+    pytorch = "torch.softmax"
 
     @replaceable
     def forward(self, x: Array) -> Array:
@@ -98,10 +120,10 @@ def log_sum_exp(x: Array, axis: int) -> Array:
     return top + np.log(np.exp(x - top).sum(axis=axis, keepdims=True))
 
 
-class LogSoftmax(AlongAxis):
+class LogSoftmax(AlongAxis, pure=True):
     """The logarithm of the softmax, found without forming tiny probabilities."""
 
-    kernels = (log_sum_exp,)
+    pytorch = "torch.log_softmax"
 
     def forward(self, x: Array) -> Array:
         # The difference of two large numbers has few good digits, so make them small first.
@@ -126,6 +148,11 @@ def sigmoid(x: Operand) -> Node:
 def softplus(x: Operand) -> Node:
     """Return log(1 + exp(x)) without overflow."""
     return Softplus()(x)
+
+
+def silu(x: Operand) -> Node:
+    """Return x * sigmoid(x)."""
+    return Silu()(x)
 
 
 def softmax(x: Operand, axis: int = -1) -> Node:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.graph import Array, DType, Node, Op, Operand, operator
+from minigrad.graph import OPERATORS, Array, DType, Node, Op, Operand, operator
 from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, broadcast
 
@@ -23,7 +23,7 @@ class Elementwise(Op):
         return broadcast(*shapes)
 
 
-class Add(Elementwise):
+class Add(Elementwise, pure=True):
     """The sum `a + b`."""
 
     symbol = "+"
@@ -37,7 +37,7 @@ class Add(Elementwise):
         return grad, grad
 
 
-class Subtract(Elementwise):
+class Subtract(Elementwise, pure=True):
     """The difference `a - b`."""
 
     symbol = "-"
@@ -49,7 +49,7 @@ class Subtract(Elementwise):
         return grad, -grad
 
 
-class Multiply(Elementwise):
+class Multiply(Elementwise, pure=True):
     """The elementwise product `a * b`."""
 
     symbol = "*"
@@ -63,7 +63,7 @@ class Multiply(Elementwise):
         return grad * b, grad * a
 
 
-class Divide(Elementwise):
+class Divide(Elementwise, pure=True):
     """The quotient `a / b`."""
 
     symbol = "/"
@@ -78,7 +78,7 @@ class Divide(Elementwise):
         return grad / b, -(grad / b) * (a / b)
 
 
-class Negate(Elementwise):
+class Negate(Elementwise, pure=True):
     """The negative `-x`."""
 
     symbol = "-x"
@@ -94,7 +94,7 @@ class Negate(Elementwise):
 
 
 @dataclass
-class FixedPower(Elementwise):
+class FixedPower(Elementwise, pure=True):
     """The power `x ** exponent`, where the exponent is a plain number."""
 
     symbol = "**"
@@ -119,7 +119,7 @@ class FixedPower(Elementwise):
         return f"{inputs[0]} ** {self.exponent:g}"
 
 
-class Power(Elementwise):
+class Power(Elementwise, pure=True):
     """The power `a ** b`, where the exponent is a node or an array."""
 
     symbol = "**"
@@ -134,8 +134,10 @@ class Power(Elementwise):
         return grad * along_a, grad * along_b
 
 
-class Exp(Elementwise):
+class Exp(Elementwise, pure=True):
     """The exponential function."""
+
+    pytorch = "torch.exp"
 
     def forward(self, x: Array) -> Array:
         return np.exp(x)
@@ -144,8 +146,10 @@ class Exp(Elementwise):
         return (grad * exp(x),)
 
 
-class Log(Elementwise):
+class Log(Elementwise, pure=True):
     """The natural logarithm."""
+
+    pytorch = "torch.log"
 
     def forward(self, x: Array) -> Array:
         return np.log(x)
@@ -164,7 +168,7 @@ class Comparison(Elementwise):
         return np.dtype(bool)
 
 
-class Less(Comparison):
+class Less(Comparison, pure=True):
     """The test `a < b`."""
 
     symbol = "<"
@@ -173,7 +177,7 @@ class Less(Comparison):
         return a < b
 
 
-class LessEqual(Comparison):
+class LessEqual(Comparison, pure=True):
     """The test `a <= b`."""
 
     symbol = "<="
@@ -182,7 +186,7 @@ class LessEqual(Comparison):
         return a <= b
 
 
-class Greater(Comparison):
+class Greater(Comparison, pure=True):
     """The test `a > b`."""
 
     symbol = ">"
@@ -191,7 +195,7 @@ class Greater(Comparison):
         return a > b
 
 
-class GreaterEqual(Comparison):
+class GreaterEqual(Comparison, pure=True):
     """The test `a >= b`."""
 
     symbol = ">="
@@ -200,16 +204,19 @@ class GreaterEqual(Comparison):
         return a >= b
 
 
-class Equal(Comparison):
+class Equal(Comparison, pure=True):
     """The test of equal values. It has no operator: `==` asks whether two nodes are one."""
+
+    pytorch = "torch.eq"
 
     def forward(self, a: Array, b: Array) -> Array:
         return np.equal(a, b)
 
 
-class Where(Elementwise):
+class Where(Elementwise, pure=True):
     """A choice between two values for each element."""
 
+    pytorch = "torch.where"
     discrete = (0,)
 
     def forward(self, condition: Array, a: Array, b: Array) -> Array:
@@ -217,6 +224,10 @@ class Where(Elementwise):
 
     def backward(self, grad: Node, condition: Node, a: Node, b: Node) -> tuple[None, Node, Node]:
         return None, where(condition, grad, 0), where(condition, 0, grad)
+
+
+for kind in (Add, Subtract, Multiply, Divide, Negate, Less, LessEqual, Greater, GreaterEqual):
+    OPERATORS[kind.symbol] = kind()
 
 
 @operator("**")

@@ -41,10 +41,8 @@ def unbroadcast(array: Array, shape: tuple[int, ...]) -> Array:
     return array.sum(axis=(*range(added), *stretched)).reshape(shape)
 
 
-class SumLike(Like):
+class SumLike(Like, pure=True):
     """The sum that undoes a broadcast."""
-
-    kernels = (unbroadcast,)
 
     def forward(self, x: Array, like: Array) -> Array:
         return x if x.shape == like.shape else unbroadcast(x, like.shape)
@@ -53,8 +51,10 @@ class SumLike(Like):
         return broadcast_like(grad, x), None
 
 
-class BroadcastLike(Like):
+class BroadcastLike(Like, pure=True):
     """A broadcast to the shape of another value."""
+
+    pytorch = ".expand_as"
 
     def forward(self, x: Array, like: Array) -> Array:
         return np.broadcast_to(x, like.shape)
@@ -64,7 +64,7 @@ class BroadcastLike(Like):
 
 
 @dataclass
-class BroadcastTo(Op):
+class BroadcastTo(Op, pure=True):
     """A broadcast to a fixed shape."""
 
     keeps_integers = True
@@ -82,9 +82,10 @@ class BroadcastTo(Op):
         return self.target
 
 
-class ZerosLike(Like):
+class ZerosLike(Like, pure=True):
     """Zeros in the shape of another value. They are floats, as a gradient must be."""
 
+    pytorch = "torch.zeros_like"
     shape_only = (0,)
 
     def forward(self, like: Array) -> Array:
@@ -94,8 +95,10 @@ class ZerosLike(Like):
         return (None,)
 
 
-class OnesLike(ZerosLike):
+class OnesLike(ZerosLike, pure=True):
     """Ones in the shape of another value."""
+
+    pytorch = "torch.ones_like"
 
     def forward(self, like: Array) -> Array:
         return np.ones_like(like)

@@ -11,7 +11,7 @@ from minigrad.ops.arithmetic import Elementwise, where
 
 
 @dataclass
-class Clip(Elementwise):
+class Clip(Elementwise, pure=True):
     """Each element, kept from `min` to `max`. Its slope at either limit is taken to be 1."""
 
     min: float = -np.inf
@@ -24,7 +24,7 @@ class Clip(Elementwise):
         return (grad * (x >= self.min) * (x <= self.max),)
 
 
-class Relu6(Elementwise):
+class Relu6(Elementwise, pure=True):
     """The rectifier, capped at 6. Its slope at 0 and at 6 is taken to be 0."""
 
     def forward(self, x: Array) -> Array:
@@ -34,7 +34,7 @@ class Relu6(Elementwise):
         return (grad * (x > 0) * (x < 6),)
 
 
-class Hardsigmoid(Elementwise):
+class Hardsigmoid(Elementwise, pure=True):
     """A ramp from 0 at x = -3 to 1 at x = 3."""
 
     def forward(self, x: Array) -> Array:
@@ -44,7 +44,7 @@ class Hardsigmoid(Elementwise):
         return (grad * (x > -3) * (x < 3) / 6,)
 
 
-class Hardswish(Elementwise):
+class Hardswish(Elementwise, pure=True):
     """The product `x * hardsigmoid(x)`."""
 
     def forward(self, x: Array) -> Array:

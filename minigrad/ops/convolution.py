@@ -8,9 +8,9 @@ import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops.reshaping import Reshape
-from minigrad.ops.windows import UNFOLDING, Pair, PairLike, Sliding, col2im
+from minigrad.ops.windows import Pair, PairLike, Sliding
 from minigrad.replaceable import Function, replaceable
-from minigrad.shapes import Shape, ShapeError, clash, is_known, remembered
+from minigrad.shapes import Shape, ShapeError, clash, is_known
 
 
 @replaceable
@@ -65,10 +65,8 @@ class Convolution(Op):
         return self.sliding.settings() + ([f"groups={self.groups}"] if self.groups > 1 else [])
 
 
-class Conv2d(Convolution):
+class Conv2d(Convolution, pure=True):
     """Each filter's weighted sum of each window, all found by one matrix product."""
-
-    kernels = (*UNFOLDING, apply_filters)
 
     def forward(self, images: Array, weight: Array) -> Array:
         windows = self.sliding.unfold(images, weight.shape[2:])
@@ -80,7 +78,6 @@ class Conv2d(Convolution):
             ConvWeightGradient(self.sliding, self.groups)(grad, images, weight),
         )
 
-    @remembered
     def shape(self, images: Shape, weight: Shape) -> Shape | None:
         if len(weight) != 4:
             raise ShapeError("Weights need four axes: (filters, channels, height, width).")
@@ -101,10 +98,9 @@ class Conv2d(Convolution):
         return images[0], weight[0], *grid
 
 
-class ConvImageGradient(Convolution):
+class ConvImageGradient(Convolution, pure=True):
     """The gradient of a convolution's images: each output pays back into its window."""
 
-    kernels = (col2im,)
     shape_only = (2,)
 
     def forward(self, grad: Array, weight: Array, images: Array) -> Array:
@@ -122,10 +118,9 @@ class ConvImageGradient(Convolution):
         return images
 
 
-class ConvWeightGradient(Convolution):
+class ConvWeightGradient(Convolution, pure=True):
     """The gradient of a convolution's weights: every window, weighted by its output's gradient."""
 
-    kernels = (*UNFOLDING, filter_gradient)
     shape_only = (2,)
 
     def forward(self, grad: Array, images: Array, weight: Array) -> Array:

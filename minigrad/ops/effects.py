@@ -7,15 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from minigrad import rng
 from minigrad.graph import Array, DType, Node, Op, Operand
-from minigrad.shapes import Shape
+from minigrad.shapes import Shape, ShapeError, fits
 
 
-class Identity(Op):
+class Identity(Op, pure=True):
     """The first input, unchanged. Its gradient passes through unchanged too."""
 
     keeps_integers = True
@@ -36,11 +37,26 @@ class Identity(Op):
         return []
 
 
-class StopGradient(Identity):
+class StopGradient(Identity, pure=True):
     """A value that differentiation treats as a constant."""
+
+    pytorch = ".detach"
 
     def backward(self, grad: Node, x: Node, *others: Node) -> list[Node | None]:
         return [None]
+
+
+class SameShape(Identity):
+    """The first input, as floats, once it is seen to have the shape of the second."""
+
+    keeps_integers = False
+    shape_only = (1,)
+    advice: ClassVar[str]  # for when it hasn't, with a gap for the right shape
+
+    def shape(self, x: Shape, *others: Shape) -> Shape:
+        if not fits(x, others[0]):
+            raise ShapeError(self.advice.format(others[0]))
+        return others[0]
 
 
 @dataclass

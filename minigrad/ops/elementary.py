@@ -9,8 +9,10 @@ from minigrad.ops.arithmetic import Elementwise, equal
 from minigrad.replaceable import replaceable
 
 
-class Sqrt(Elementwise):
+class Sqrt(Elementwise, pure=True):
     """The square root."""
+
+    pytorch = "torch.sqrt"
 
     def forward(self, x: Array) -> Array:
         return np.sqrt(x)
@@ -19,8 +21,10 @@ class Sqrt(Elementwise):
         return (grad / (2 * sqrt(x)),)
 
 
-class Abs(Elementwise):
+class Abs(Elementwise, pure=True):
     """The absolute value. Its slope at 0 is taken to be 0."""
+
+    pytorch = "torch.abs"
 
     def forward(self, x: Array) -> Array:
         return np.abs(x)
@@ -29,8 +33,10 @@ class Abs(Elementwise):
         return (grad * ((x > 0) - (x < 0)),)
 
 
-class Sin(Elementwise):
+class Sin(Elementwise, pure=True):
     """The sine."""
+
+    pytorch = "torch.sin"
 
     def forward(self, x: Array) -> Array:
         return np.sin(x)
@@ -39,8 +45,10 @@ class Sin(Elementwise):
         return (grad * cos(x),)
 
 
-class Cos(Elementwise):
+class Cos(Elementwise, pure=True):
     """The cosine."""
+
+    pytorch = "torch.cos"
 
     def forward(self, x: Array) -> Array:
         return np.cos(x)
@@ -49,8 +57,10 @@ class Cos(Elementwise):
         return (-grad * sin(x),)
 
 
-class Tanh(Elementwise):
+class Tanh(Elementwise, pure=True):
     """The hyperbolic tangent."""
+
+    pytorch = "torch.tanh"
 
     def forward(self, x: Array) -> Array:
         return np.tanh(x)
@@ -61,8 +71,10 @@ class Tanh(Elementwise):
         return (grad * (1 - tanh(x) ** 2),)
 
 
-class Maximum(Elementwise):
+class Maximum(Elementwise, pure=True):
     """The larger of two values. In a tie each gets half of the gradient."""
+
+    pytorch = "torch.maximum"
 
     def forward(self, a: Array, b: Array) -> Array:
         return np.maximum(a, b)
@@ -72,8 +84,10 @@ class Maximum(Elementwise):
         return grad * share, grad * (1 - share)
 
 
-class Minimum(Elementwise):
+class Minimum(Elementwise, pure=True):
     """The smaller of two values. In a tie each gets half of the gradient."""
+
+    pytorch = "torch.minimum"
 
     def forward(self, a: Array, b: Array) -> Array:
         return np.minimum(a, b)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +21,10 @@ INDICES, MASK = "indices", "mask"
 
 
 @dataclass
-class Index(Op):
+class Index(Op, pure=True):
     """The elements `x[key]`."""
 
+    symbol = "[]"
     keeps_integers = True
     discrete = range(1, sys.maxsize)
     pattern: Pattern
@@ -38,14 +40,7 @@ class Index(Op):
         return None if MASK in self.pattern else indexed_shape(x, self.pattern, indices)
 
     def spell(self, *inputs: str) -> str:
-        names = iter(inputs[1:])
-
-        def spell_part(part: Any) -> str:
-            if isinstance(part, tuple):
-                return ":".join("" if n is None else str(n) for n in part).removesuffix(":")
-            return next(names) if part in (INDICES, MASK) else "..." if part is ... else str(part)
-
-        return f"{inputs[0]}[{', '.join(map(spell_part, self.pattern)) or '()'}]"
+        return inputs[0] + subscript(self.pattern, inputs[1:])
 
 
 @replaceable
@@ -61,10 +56,9 @@ def scatter_add(values: Array, key: Any, shape: tuple[int, ...]) -> Array:
 
 
 @dataclass
-class Scatter(Op):
+class Scatter(Op, pure=True):
     """Zeros shaped like `like`, with `values` added at `[key]`."""
 
-    kernels = (scatter_add,)
     shape_only = (1,)
     discrete = range(2, sys.maxsize)
     pattern: Pattern
@@ -77,6 +71,18 @@ class Scatter(Op):
 
     def shape(self, values: Shape, like: Shape, *indices: Shape) -> Shape:
         return like
+
+
+def subscript(pattern: Pattern, indices: Iterable[str]) -> str:
+    """Write a pattern in square brackets, given the text of each of its arrays."""
+    names = iter(indices)
+
+    def spell(part: Any) -> str:
+        if isinstance(part, tuple):
+            return ":".join("" if n is None else str(n) for n in part).removesuffix(":")
+        return next(names) if part in (INDICES, MASK) else "..." if part is ... else str(part)
+
+    return f"[{', '.join(map(spell, pattern)) or '()'}]"
 
 
 def fill_in(pattern: Pattern, indices: tuple[Array, ...]) -> tuple[Any, ...]:

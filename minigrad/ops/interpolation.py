@@ -68,7 +68,7 @@ class Resizing(Op):
         return [self.weights(n, old).astype(images.dtype) for n, old in enumerate(images.shape[2:])]
 
 
-class Interpolate(Resizing):
+class Interpolate(Resizing, pure=True):
     """Images at another height and width."""
 
     def forward(self, images: Array) -> Array:
@@ -87,7 +87,7 @@ class Interpolate(Resizing):
         return *images[:2], *sizes
 
 
-class InterpolateGradient(Resizing):
+class InterpolateGradient(Resizing, pure=True):
     """The gradient of interpolation: each new pixel pays back by the same weights."""
 
     shape_only = (1,)

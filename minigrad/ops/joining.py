@@ -15,7 +15,7 @@ from minigrad.shapes import Shape, ShapeError, axes_of, is_known
 
 
 @dataclass
-class Concatenate(Op):
+class Concatenate(Op, pure=True):
     """Several values laid end to end along `axis`."""
 
     keeps_integers = True
@@ -47,7 +47,7 @@ class Concatenate(Op):
 
 
 @dataclass
-class Cut(Like):
+class Cut(Like, pure=True):
     """The piece of `whole` that begins at `start` along `axis` and is shaped like `like`."""
 
     discrete = (1,)
@@ -61,7 +61,7 @@ class Cut(Like):
         return Paste(self.axis)(grad, start, whole), None, None
 
 
-class Paste(Cut):
+class Paste(Cut, pure=True):
     """Zeros shaped like `like`, with `piece` laid in from `start` along `axis`."""
 
     def forward(self, piece: Array, start: Array, like: Array) -> Array:

@@ -9,38 +9,27 @@ import numpy as np
 from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops import reductions
 from minigrad.ops.activations import LogSoftmax, log_softmax, softmax, softplus
-from minigrad.ops.effects import Identity
+from minigrad.ops.effects import Identity, SameShape
 from minigrad.ops.reshaping import expand_dims
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, axes_of, fits, remembered
+from minigrad.shapes import Shape, ShapeError, axes_of, fits
 
 
-class Target(Op):
+class Target(SameShape, pure=True):
     """A target, unchanged, once it is seen to have the shape of the prediction."""
 
-    shape_only = (1,)
-
-    def forward(self, target: Array, prediction: Array) -> Array:
-        return target
-
-    def backward(self, grad: Node, target: Node, prediction: Node) -> tuple[Node, None]:
-        return grad, None
-
-    def shape(self, target: Shape, prediction: Shape) -> Shape:
-        if not fits(target, prediction):
-            raise ShapeError(
-                "A loss needs targets and predictions of one shape: broadcasting would compare "
-                f"every row with every other. Reshape the targets to {prediction}."
-            )
-        return prediction
+    advice = (
+        "A loss needs targets and predictions of one shape: broadcasting would compare "
+        "every row with every other. Reshape the targets to {}."
+    )
 
 
-class ClassesLast(Identity):
+class ClassesLast(Identity, pure=True):
     """Scores, unchanged, from a model which tells `cross_entropy` that its classes come last."""
 
 
 @dataclass
-class Probabilities(Op):
+class Probabilities(Op, pure=True):
     """Targets as probabilities along `axis`: given as such, or made from integer labels."""
 
     discrete = (0,)
@@ -58,7 +47,6 @@ class Probabilities(Op):
     def backward(self, grad: Node, target: Node, logits: Node) -> tuple[Node, None]:
         return grad, None
 
-    @remembered
     def shape(self, target: Shape, logits: Shape) -> Shape:
         if not -len(logits) <= self.axis < len(logits):
             raise ShapeError("Logits need one row for each example and one column for each class.")
@@ -84,10 +72,9 @@ def without_axis(shape: Shape, axis: int) -> Shape:
 
 
 @dataclass
-class CrossEntropy(Op):
+class CrossEntropy(Op, pure=True):
     """For each example, the log-probabilities weighted by the target, summed and negated."""
 
-    kernels = LogSoftmax.kernels
     axis: int = 1
 
     @replaceable

@@ -16,7 +16,7 @@ MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "cir
 
 
 @dataclass
-class Pad(Op):
+class Pad(Op, pure=True):
     """A border of `pad` = (left, right, top, bottom, ...) elements. A negative width cuts."""
 
     pad: tuple[int, ...]
@@ -49,7 +49,7 @@ class Pad(Op):
         return shape
 
 
-class PadGradient(Pad):
+class PadGradient(Pad, pure=True):
     """The gradient of a border of copies: each copy pays back to the element that it came from."""
 
     shape_only = (1,)

@@ -10,9 +10,9 @@ import numpy as np
 from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops.products import matmul
 from minigrad.ops.reductions import mean
-from minigrad.ops.windows import UNFOLDING, Pair, PairLike, Sliding, col2im, pair
+from minigrad.ops.windows import Pair, PairLike, Sliding, pair
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, remembered
+from minigrad.shapes import Shape, ShapeError
 
 
 @dataclass
@@ -30,7 +30,6 @@ class Pooling(Op):
         """Add windows back into the shape of `images`: the adjoint of `windows`."""
         return self.sliding.fold(windows, images.shape[2:])
 
-    @remembered
     def shape(self, images: Shape, *others: Shape) -> Shape:
         grid = self.sliding.grid(images, self.kernel)
         return *images[:2], *grid
@@ -65,10 +64,8 @@ def route_to_winners(grad: Array, positions: Array, kernel: Pair) -> Array:
     return windows
 
 
-class MaxPool2d(Pooling):
+class MaxPool2d(Pooling, pure=True):
     """The largest pixel of each window. Padding can never win."""
-
-    kernels = UNFOLDING
 
     @replaceable
     def forward(self, images: Array) -> Array:
@@ -84,10 +81,8 @@ class MaxPool2d(Pooling):
         return (MaxUnpool(self.kernel, self.sliding)(grad, images),)
 
 
-class MaxUnpool(Pooling):
+class MaxUnpool(Pooling, pure=True):
     """The gradient of max pooling: each value goes to the pixel of `images` that won."""
-
-    kernels = (*UNFOLDING, winning_positions, route_to_winners, col2im)
 
     def forward(self, grad: Array, images: Array) -> Array:
         positions = winning_positions(self.windows(images, -np.inf))
@@ -100,10 +95,8 @@ class MaxUnpool(Pooling):
         return images[0]
 
 
-class PickWinners(Pooling):
+class PickWinners(Pooling, pure=True):
     """From each window of `values`, the pixel at which `images` is largest."""
-
-    kernels = (*UNFOLDING, winning_positions, route_to_winners)
 
     def forward(self, values: Array, images: Array) -> Array:
         positions = winning_positions(self.windows(images, -np.inf))
@@ -114,10 +107,8 @@ class PickWinners(Pooling):
         return MaxUnpool(self.kernel, self.sliding)(grad, images), None
 
 
-class AvgPool2d(Pooling):
+class AvgPool2d(Pooling, pure=True):
     """The mean of each window. Padding counts as zeros."""
-
-    kernels = UNFOLDING
 
     @replaceable
     def forward(self, images: Array) -> Array:
@@ -133,10 +124,9 @@ class AvgPool2d(Pooling):
         return (AvgUnpool(self.kernel, self.sliding)(grad, images),)
 
 
-class AvgUnpool(Pooling):
+class AvgUnpool(Pooling, pure=True):
     """The gradient of average pooling: each value is shared equally over its window."""
 
-    kernels = (col2im,)
     shape_only = (1,)
 
     @replaceable
@@ -161,7 +151,7 @@ class AvgUnpool(Pooling):
 
 
 @dataclass
-class Averager(Op):
+class Averager(Op, pure=True):
     """A matrix whose `parts` rows each average one stretch of an axis of `images`."""
 
     shape_only = (0,)

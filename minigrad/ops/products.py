@@ -10,11 +10,11 @@ from minigrad.graph import Array, Node, Op, Operand, operator
 from minigrad.ops.broadcasting import sum_like
 from minigrad.ops.reshaping import ExpandDims, reshape_like
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, broadcast, clash, remembered
+from minigrad.shapes import Shape, ShapeError, broadcast, clash
 
 
 @dataclass
-class Matmul(Op):
+class Matmul(Op, pure=True):
     """The product `a @ b`, with the last two axes of either side swapped first if asked."""
 
     symbol = "@"
@@ -32,7 +32,6 @@ class Matmul(Op):
         d_left, d_right = matrix_gradients(grad, left, right, self.transpose_a, self.transpose_b)
         return reshape_like(sum_like(d_left, left), a), reshape_like(sum_like(d_right, right), b)
 
-    @remembered
     def shape(self, a: Shape, b: Shape) -> Shape:
         if not a or not b:
             raise ShapeError("A single number has no rows or columns: multiply it with *.")
@@ -51,7 +50,7 @@ class Matmul(Op):
 
 
 @dataclass
-class Lift(Op):
+class Lift(Op, pure=True):
     """`x` with a new axis of size 1 if `operand` turns out to be a vector, and otherwise `x`."""
 
     shape_only = (1,)

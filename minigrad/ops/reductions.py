@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.graph import Array, DType, Node, Op, Operand, as_node
+from minigrad.graph import Array, DType, Node, Op, Operand, as_node, operator
 from minigrad.ops.arithmetic import equal
 from minigrad.ops.broadcasting import broadcast_like
 from minigrad.ops.reshaping import expand_dims
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Axis, Shape, axes_of, remembered
+from minigrad.shapes import Axis, Shape, axes_of
 
 
 @dataclass
@@ -22,7 +22,6 @@ class Reduction(Op):
     axis: Axis = None
     keepdims: bool = False
 
-    @remembered
     def shape(self, x: Shape) -> Shape:
         axes = axes_of(self.axis, len(x))
         if self.keepdims:
@@ -30,7 +29,7 @@ class Reduction(Op):
         return tuple(size for axis, size in enumerate(x) if axis not in axes)
 
 
-class Sum(Reduction):
+class Sum(Reduction, pure=True):
     """The total."""
 
     def forward(self, x: Array) -> Array:
@@ -40,7 +39,7 @@ class Sum(Reduction):
         return (spread(grad, x, self.axis, self.keepdims),)
 
 
-class Mean(Reduction):
+class Mean(Reduction, pure=True):
     """The average."""
 
     def forward(self, x: Array) -> Array:
@@ -55,7 +54,7 @@ class Mean(Reduction):
         return (spread(grad / count(x, self.axis), x, self.axis, self.keepdims),)
 
 
-class Max(Reduction):
+class Max(Reduction, pure=True):
     """The largest element. Elements that tie share the gradient equally."""
 
     def forward(self, x: Array) -> Array:
@@ -74,7 +73,7 @@ class Max(Reduction):
 
 
 @dataclass
-class Count(Op):
+class Count(Op, pure=True):
     """How many elements a reduction over `axis` collapses into each result."""
 
     shape_only = (0,)
@@ -110,21 +109,25 @@ def count(x: Operand, axis: Axis = None) -> Node:
     return Count(axis)(x)
 
 
+@operator(".sum")
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Node:
     """Add up the elements along `axis`, or all of them."""
     return Sum(axis, keepdims)(x)
 
 
+@operator(".mean")
 def mean(x: Operand, axis: Axis = None, keepdims: bool = False) -> Node:
     """Average the elements along `axis`, or all of them."""
     return Mean(axis, keepdims)(x)
 
 
+@operator(".max")
 def max(x: Operand, axis: Axis = None, keepdims: bool = False) -> Node:
     """Take the largest element along `axis`, or of all."""
     return Max(axis, keepdims)(x)
 
 
+@operator(".var")
 def var(x: Operand, axis: Axis = None, keepdims: bool = False, ddof: int = 0) -> Node:
     """Return the variance along `axis`, dividing by the count less `ddof`."""
     x = as_node(x)

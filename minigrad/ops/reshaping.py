@@ -12,7 +12,7 @@ import numpy as np
 from minigrad.graph import Array, Node, Op, Operand, operator
 from minigrad.ops.broadcasting import Like
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, axes_of, product, remembered
+from minigrad.shapes import Shape, ShapeError, axes_of, product
 
 
 class Reshaping(Op):
@@ -33,12 +33,11 @@ class Reshaping(Op):
 
 
 @dataclass
-class Reshape(Reshaping):
+class Reshape(Reshaping, pure=True):
     """A change to a fixed shape, in which one size may be -1: whatever is left."""
 
     target: tuple[int, ...]
 
-    @remembered
     def shape(self, x: Shape) -> Shape:
         count, stated = product(x), math.prod(size for size in self.target if size != -1)
         if count is None:
@@ -50,13 +49,12 @@ class Reshape(Reshaping):
 
 
 @dataclass
-class Flatten(Reshaping):
+class Flatten(Reshaping, pure=True):
     """A run of axes merged into one."""
 
     start_axis: int = 1
     end_axis: int = -1
 
-    @remembered
     def shape(self, x: Shape) -> Shape:
         (start,), (end,) = axes_of(self.start_axis, len(x)), axes_of(self.end_axis, len(x))
         if start > end:
@@ -65,7 +63,7 @@ class Flatten(Reshaping):
 
 
 @dataclass
-class ExpandDims(Reshaping):
+class ExpandDims(Reshaping, pure=True):
     """New axes of size 1, at the given positions of the result."""
 
     axis: int | tuple[int, ...]
@@ -76,8 +74,10 @@ class ExpandDims(Reshaping):
         return tuple(1 if axis in new else next(old) for axis in range(rank))
 
 
-class ReshapeLike(Like):
+class ReshapeLike(Like, pure=True):
     """A change to the shape of another value."""
+
+    pytorch = ".reshape_as"
 
     def forward(self, x: Array, like: Array) -> Array:
         return x.reshape(like.shape)
@@ -87,7 +87,7 @@ class ReshapeLike(Like):
 
 
 @dataclass
-class Transpose(Op):
+class Transpose(Op, pure=True):
     """A reordering of the axes. With no `axes`, they are reversed."""
 
     keeps_integers = True
@@ -117,6 +117,7 @@ def inverse_permutation(axes: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(positive.index(axis) for axis in range(len(axes)))
 
 
+@operator(".reshape")
 def reshape(x: Operand, shape: int | Sequence[int]) -> Node:
     """Arrange the elements of `x` in a new shape. One size may be -1: whatever is left."""
     target = tuple(shape) if isinstance(shape, Sequence) else (shape,)

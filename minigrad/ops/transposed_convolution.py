@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from minigrad.graph import Array, Node, Operand
 from minigrad.ops.convolution import Conv2d, Convolution, ConvWeightGradient, window_gradient
 from minigrad.ops.reshaping import reshape
-from minigrad.ops.windows import Pair, PairLike, Sliding, col2im, pair
+from minigrad.ops.windows import Pair, PairLike, Sliding, pair
 from minigrad.shapes import Shape, ShapeError, clash, is_known
 
 
 @dataclass
-class ConvTranspose2d(Convolution):
+class ConvTranspose2d(Convolution, pure=True):
     """Each pixel stamps a copy of the filters, scaled by its value, into a larger image."""
 
-    kernels = (col2im,)
     output_padding: Pair = (0, 0)
 
     def forward(self, images: Array, weight: Array) -> Array:

@@ -88,10 +88,6 @@ def col2im(windows: Array, size: Pair, stride: Pair) -> Array:
     return images
 
 
-# The replaceable functions that `Sliding.unfold` reaches, for ops to list among their kernels.
-UNFOLDING = (pad_images, im2col, output_size)
-
-
 class Sliding(NamedTuple):
     """How a window moves: its step, the border added first, and the gap between its pixels."""
 

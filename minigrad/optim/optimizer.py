@@ -60,7 +60,9 @@ class Optimizer:
                 raise ShapeError(f"{parameter!r} was given a gradient of shape {grad.shape}.")
         for parameter, grad in learning:
             self.steps[parameter] += 1
-            self.update(self.steps[parameter], parameter.data, grad, *self.memory_of(parameter))
+            # A single number goes as a view with one axis, so that an update may index it.
+            arrays = map(np.atleast_1d, [parameter.data, grad, *self.memory_of(parameter)])
+            self.update(self.steps[parameter], *arrays)
 
     def memory_of(self, parameter: Parameter) -> list[Array]:
         """Return the arrays that are kept for a parameter. They start as zeros of its shape."""

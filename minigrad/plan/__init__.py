@@ -3,14 +3,11 @@
 `program.py` runs the stages in order:
 
     specialise   fix every shape and type
-    simplify     expand big ops into small ones, and remove work that needn't be done
-                 (`pairing.py` and `winograd.py` find cheaper ways to convolve)
-    split        cut the batch into shards, for threads and for the cache
-    schedule     put the nodes in an order
-    lower        choose the NumPy calls for each node (`blas.py` sizes the matrix products)
+    simplify     remove work that needn't be done, by rules that `rewriting.py` applies
+    backend/     choose the NumPy calls for each node, their order and their threads
     buffers      give each value its memory, by its lifetime
+
+`cache.py` finds a program again when a model builds the same graph as before.
 """
 
 from minigrad.plan.prepared import Plan, prepare
-
-__all__ = ["Plan", "prepare"]

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 
-from minigrad.executor import Updates, missing_feed
+from minigrad.diagnostics import missing_feed
+from minigrad.executor import Updates
 from minigrad.graph import Array, Node, Stored, toposort
 from minigrad.plan.program import Program
-from minigrad.plan.rewriting import is_foreign_module
+from minigrad.plan.rewriting import is_unknown
 from minigrad.replaceable import Slot
 
 MOST_PROGRAMS = 16
@@ -56,7 +57,7 @@ def structure(
             key += value.shape, value.dtype
             continue
         key.append(type(op))
-        key += [node.shape] if is_foreign_module(op.__module__) else vars(op).values()
+        key += [node.shape] if is_unknown(op) else vars(op).values()
         for source in node.inputs:
             if source not in number:
                 number[source] = len(nodes)

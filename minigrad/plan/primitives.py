@@ -51,6 +51,11 @@ def size(node: Node) -> int:
     return math.prod(sizes(node))
 
 
+def is_a(node: Node, *kinds: type) -> bool:
+    """Tell whether a node's op is exactly one of these kinds, and not a user's subclass."""
+    return type(node.op) in kinds
+
+
 def is_mask(node: Node) -> bool:
     """Tell whether a node is computed as True and False."""
     return isinstance(node.op, Comparison | RandomMask)
@@ -72,7 +77,7 @@ def is_plain_number(node: Node) -> bool:
 
 
 @dataclass(eq=False, repr=False)
-class Cast(Elementwise):
+class Cast(Elementwise, pure=True):
     """A conversion to another type."""
 
     dtype: DType
@@ -109,11 +114,11 @@ class Opaque(Op):
         return f"{self.op.spell(*inputs)}, called as it is"
 
 
-class Total(Elementwise):
+class Total(Elementwise, pure=True):
     """The sum of any number of values of one shape."""
 
 
-class Dot(Reduction):
+class Dot(Reduction, pure=True):
     """The sum of the products of two values of one shape, without keeping the products."""
 
     def shape(self, x: Shape, *other: Shape) -> Shape:
@@ -121,7 +126,7 @@ class Dot(Reduction):
 
 
 @dataclass(eq=False, repr=False)
-class Pad(Op):
+class Pad(Op, pure=True):
     """Images with a border of `fill`."""
 
     padding: Pair
@@ -132,7 +137,7 @@ class Pad(Op):
 
 
 @dataclass(eq=False, repr=False)
-class Unfold(Op):
+class Unfold(Op, pure=True):
     """The windows of images, shaped as `im2col` gives them. A layer's gradient reuses them."""
 
     kernel: Pair
@@ -155,14 +160,14 @@ class WindowProduct(Op):
         return []
 
 
-class ApplyFilters(WindowProduct):
+class ApplyFilters(WindowProduct, pure=True):
     """A convolution, from its windows and its weights."""
 
     def shape(self, windows: Shape, weight: Shape) -> Shape:
         return windows[0], weight[0], *windows[4:]
 
 
-class FilterGradient(WindowProduct):
+class FilterGradient(WindowProduct, pure=True):
     """The gradient of a convolution's weights, from its windows and its output's gradient."""
 
     def shape(self, windows: Shape, grad: Shape) -> Shape:
@@ -170,7 +175,7 @@ class FilterGradient(WindowProduct):
 
 
 @dataclass(eq=False, repr=False)
-class Unpool(Op):
+class Unpool(Op, pure=True):
     """The gradient of pooling along one axis, which had `length` pixels.
 
     `offsets` holds, for each pixel of a window, the slice that picks it from every window. For

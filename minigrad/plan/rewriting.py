@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from minigrad.graph import Node, Op, toposort
 from minigrad.ops.effects import Commit, Identity, RandomMask, Tap
 from minigrad.plan.primitives import Opaque
-from minigrad.replaceable import is_replaced, replaceable
+from minigrad.replaceable import replaceable
 
 Rule = Callable[[Node], Node]
 
@@ -59,30 +58,14 @@ def twin_key(node: Node) -> Hashable:
     if isinstance(node.op, Opaque):
         return node.op.twin_key or node
     is_marker = isinstance(node.op, Identity)  # such as a hook's, which must stay where it is
-    return node if node.op is None or is_marker or has_effect(node.op) else op_key(node.op)
+    return node if node.op is None or is_marker or not node.op.pure else op_key(node.op)
 
 
 def op_key(op: Op) -> Any:
-    """Return the kind and the settings of one of the library's own ops."""
+    """Return the kind and the settings of a pure op."""
     return type(op), *vars(op).values()
 
 
-def has_effect(op: Op) -> bool:
-    """Tell whether running an op might do anything besides giving its result."""
-    return isinstance(op, Tap | Commit | RandomMask) or is_foreign(op)
-
-
-def is_foreign(op: Op) -> bool:
-    """Tell whether an op is a user's own, of which a plan can assume nothing."""
-    return is_foreign_module(op.__module__)
-
-
-@functools.cache
-def is_foreign_module(name: str) -> bool:
-    """Tell whether a module's ops are outside the framework."""
-    return not name.startswith(("minigrad.ops.", "minigrad.nn.", "minigrad.plan."))
-
-
-def has_replaced_kernel(op: Op) -> bool:
-    """Tell whether running an op would call a replacement for some function of the library."""
-    return any(map(is_replaced, (type(op).forward, *op.kernels)))
+def is_unknown(op: Op) -> bool:
+    """Tell whether a plan can assume nothing of an op: it is neither pure nor a known effect."""
+    return not op.pure and type(op) not in (Tap, Commit, RandomMask)

@@ -3,30 +3,24 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 
 import numpy as np
 
-from minigrad import ops
-from minigrad.executor import compute
 from minigrad.graph import Array, Constant, Node, toposort
 from minigrad.ops.activations import Relu
-from minigrad.ops.arithmetic import Add, Elementwise, Multiply, Negate
+from minigrad.ops.arithmetic import Add, Elementwise, Multiply
 from minigrad.ops.broadcasting import BroadcastTo
-from minigrad.ops.effects import Commit, Identity, Tap
-from minigrad.ops.losses import Probabilities
+from minigrad.ops.effects import Commit
 from minigrad.ops.pooling import MaxPool2d, MaxUnpool
-from minigrad.ops.products import Matmul
-from minigrad.ops.reductions import Sum
 from minigrad.ops.reshaping import Reshape, Transpose
 from minigrad.ops.windows import Sliding
+from minigrad.plan.backend import peephole
 from minigrad.plan.backend.expansions import expand
 from minigrad.plan.backend.winograd import by_winograd
-from minigrad.plan.primitives import Cast, Dot, is_mask, number, size, sizes, type_of
+from minigrad.plan.primitives import is_a, is_mask, is_plain_number, size, type_of
 from minigrad.plan.rewriting import Rule, merge_twins, rewrite, with_inputs
 from minigrad.replaceable import replaceable
-from minigrad.shapes import axes_of
 
 MOST_ROUNDS = 6
 
@@ -72,11 +66,6 @@ def all_rules(node: Node) -> Node:
     return node
 
 
-def is_a(node: Node, *kinds: type) -> bool:
-    """Tell whether a node's op is exactly one of these kinds, and not a user's subclass."""
-    return type(node.op) in kinds
-
-
 @replaceable
 def fold_constants(node: Node, run: Callable[[Node, list[Array]], Array]) -> Node:
     """Return a `Constant` with the value of `node` if that can be known now, or else `node`.
@@ -101,11 +90,7 @@ def fold(node: Node) -> Node:
 
 def run_now(node: Node, inputs: list[Array]) -> Array:
     """Compute a node of constants in the type that the plan would use."""
-    types = [value.dtype for value in inputs]
-    dtype = np.result_type(*types) if is_mask(node) else type_of(node, types)
-    if dtype.kind != "f" or is_a(node, Cast):
-        return np.asarray(node.op.forward(*inputs))
-    return compute(node, inputs, dtype)
+    return np.asarray(node.op.forward(*inputs), type_of(node, [value.dtype for value in inputs]))
 
 
 def drop_no_ops(node: Node) -> Node:
@@ -114,37 +99,11 @@ def drop_no_ops(node: Node) -> Node:
     if is_a(node, Reshape, BroadcastTo):
         x = x.inputs[0] if type(x.op) is type(node.op) else x
         return x if x.shape == node.shape else with_inputs(node, [x])
-    if isinstance(node.op, Identity) and len(node.inputs) > 1 and not is_a(node, Tap):
-        return x  # it was only there for differentiation to find
     if is_a(node, Multiply):
         for one, other in (node.inputs, node.inputs[::-1]):
-            if isinstance(one, Constant) and not one.shape and one.data == 1 and not is_mask(other):
+            has_type = not is_mask(other) and not is_plain_number(other)
+            if isinstance(one, Constant) and not one.shape and one.data == 1 and has_type:
                 return other
-    return node
-
-
-def broadcast_late(node: Node) -> Node:
-    """Compute on a value before it is stretched, not after. NumPy broadcasts for nothing."""
-    if not isinstance(node.op, Elementwise) or not any(is_a(s, BroadcastTo) for s in node.inputs):
-        return node
-    small = with_inputs(node, [s.inputs[0] if is_a(s, BroadcastTo) else s for s in node.inputs])
-    return small if small.shape == node.shape else ops.broadcast_to(small, sizes(node))
-
-
-def reshape_early(node: Node) -> Node:
-    """Turn a reshape of a stretched number into a stretch."""
-    x = node.inputs[0]
-    if is_a(node, Reshape) and is_a(x, BroadcastTo) and not x.inputs[0].shape:
-        return ops.broadcast_to(x.inputs[0], sizes(node))
-    return node
-
-
-def multiply_by_mask(node: Node) -> Node:
-    """Multiply by True and False as they are, without first making floats of them."""
-    if is_a(node, Multiply):
-        for cast, other in (node.inputs, node.inputs[::-1]):
-            if is_a(cast, Cast) and is_mask(cast.inputs[0]) and not is_mask(other):
-                return other * cast.inputs[0]
     return node
 
 
@@ -178,52 +137,13 @@ def is_bias(images: Node, other: Node) -> bool:
     return is_flat and images.shape is not None and len(images.shape) == 4
 
 
-def cheaper_sum(node: Node) -> Node:
-    """Sum before negating, sum products as they are made, and don't sum a row of one-hot labels."""
-    if not is_a(node, Sum):
-        return node
-    (x,), axes = node.inputs, axes_of(node.op.axis, len(sizes(node.inputs[0])))
-    if is_a(x, Negate):
-        return -with_inputs(node, x.inputs)
-    if is_a(x, Dot) and node.shape == ():
-        return Dot()(*x.inputs)
-    is_one_hot = is_a(x, Probabilities) and x.inputs[0].shape != x.shape
-    if is_one_hot and axes == axes_of(x.op.axis, len(sizes(x))):
-        return ops.broadcast_to(number(1, x.inputs[1].data.dtype), sizes(node))  # type: ignore[attr-defined]
-    if (
-        is_a(x, Multiply)
-        and all(s.shape == x.shape and not is_mask(s) for s in x.inputs)
-        and x.shape
-    ):
-        return Dot(axes, node.op.keepdims)(*x.inputs)
-    if is_a(x, Matmul) and x.op == Matmul(True, False) and axes == tuple(range(len(sizes(x)) - 2)):
-        a, b = x.inputs
-        if axes and sizes(a)[:-1] == sizes(b)[:-1]:
-            return ops.reshape(x.op(as_rows(a), as_rows(b)), sizes(node))
-    return node
-
-
-def one_product(node: Node) -> Node:
-    """Multiply a stack of matrices by one matrix in a single product."""
-    if is_a(node, Matmul) and not node.op.transpose_a:
-        a, b = node.inputs
-        if len(sizes(a)) > 2 and len(sizes(b)) == 2:
-            return ops.reshape(node.op(as_rows(a), b), sizes(node))
-    return node
-
-
-def as_rows(x: Node) -> Node:
-    """Merge all the axes but the last."""
-    return ops.reshape(x, (math.prod(sizes(x)[:-1]), sizes(x)[-1]))
-
-
 RULES: list[Rule] = [
     expand,
-    reshape_early,
+    peephole.reshape_early,
     drop_no_ops,
-    broadcast_late,
-    multiply_by_mask,
-    cheaper_sum,
-    one_product,
+    peephole.broadcast_late,
+    peephole.multiply_by_mask,
+    peephole.cheaper_sum,
+    peephole.one_product,
     fold,
 ]

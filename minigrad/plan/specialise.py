@@ -8,19 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.context import looking
-from minigrad.executor import compute, whereabouts
+from minigrad.diagnostics import whereabouts
+from minigrad.executor import compute
 from minigrad.graph import Array, Constant, DType, Node, Stored, result_shape
 from minigrad.ops.effects import Commit, Tap
 from minigrad.ops.pooling import MaxUnpool
+from minigrad.plan.backend.expansions import in_ufuncs
+from minigrad.plan.backend.replacements import has_replaced_kernel
 from minigrad.plan.backend.winograd import seen_by_pixel
 from minigrad.plan.primitives import Cast, Input, Opaque, Sizes, blank, number, type_of
-from minigrad.plan.rewriting import (
-    has_effect,
-    has_replaced_kernel,
-    is_foreign,
-    op_key,
-    standing_for,
-)
+from minigrad.plan.rewriting import is_unknown, op_key, standing_for
 from minigrad.precision import FLOAT64, deciding_ties, input_types, precisions, rounded_type
 from minigrad.replaceable import replaceable
 from minigrad.shapes import ShapeError, is_known
@@ -83,8 +80,10 @@ def specialise(order: list[Node], outputs: list[Node], inputs: Mapping[Node, Arr
         if isinstance(op, Commit):
             result.commits.append(copy)
             copy = sources[0]
-        elif has_effect(node.op):
+        elif not node.op.pure:
             result.effects.append(copy)
+        elif traced := in_ufuncs(copy, wanted):
+            copy, dtype = traced
         types[node] = rounded_type(dtype, precision[node])
         new[node] = converted(copy, dtype, types[node])
     return result
@@ -121,7 +120,7 @@ def learn_by_running(
             shape = result_shape(node.op, [shapes[source] for source in node.inputs])
         except ShapeError as error:
             raise ShapeError(f"{error}\n{whereabouts(node)}") from None
-        if is_foreign(node.op) or not is_known(shape):
+        if is_unknown(node.op) or not is_known(shape):
             with np.errstate(all="ignore"):
                 for each in waiting:
                     arrays = [values[source] for source in each.inputs]

@@ -14,7 +14,7 @@ from minigrad.graph import Array, Node, toposort
 from minigrad.ops import ones_like
 from minigrad.plan.cache import Programs, run_traced, structure
 from minigrad.plan.program import Program
-from minigrad.plan.rewriting import is_foreign
+from minigrad.plan.rewriting import is_unknown
 from minigrad.plan.simplify import tidy
 from minigrad.shapes import is_known
 
@@ -43,7 +43,7 @@ def loss_and_gradients(programs: Programs, loss: Node, feeds: Mapping[Node, Arra
     if program is None:
         grads, outputs = differentiate(loss)
         order = toposort(outputs)
-        if any(node.op and (is_foreign(node.op) or not is_known(node.shape)) for node in order):
+        if any(node.op and (is_unknown(node.op) or not is_known(node.shape)) for node in order):
             # A user's rule may build another graph next time, so it is asked at every step.
             results, updates = run_traced(programs, outputs, feeds)
             return Outcome(results[0].item(), dict(zip(grads, results[1:], strict=False)), updates)

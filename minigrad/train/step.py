@@ -11,7 +11,8 @@ import numpy as np
 from minigrad import rng
 from minigrad.autodiff import backpropagate, contributions, depending_on
 from minigrad.context import is_quiet, isolated
-from minigrad.executor import Executor, commit, first_non_finite, whereabouts
+from minigrad.diagnostics import first_non_finite, whereabouts
+from minigrad.executor import Executor, commit
 from minigrad.graph import Array, Node, toposort
 from minigrad.interrupts import uninterrupted
 from minigrad.nn import Module, Parameter

@@ -2,38 +2,37 @@
 
 from __future__ import annotations
 
-import dataclasses
+import inspect
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad.codegen.batch import PerExample
+from minigrad import ops
+from minigrad.codegen.batch import BatchMultiple, BatchSize, PerExample, Positions
+from minigrad.codegen.canonical import AdaptivePool, Losses
 from minigrad.codegen.capture import Graph
 from minigrad.codegen.layers import LAYERS, shortest
-from minigrad.codegen.layout import Setting, literal, write_call
-from minigrad.codegen.steps import ATOM, COMPARISON, POWER, PRODUCT, SIGN, SUM, Operand, Spelling
-from minigrad.graph import Constant, Node, Op
-from minigrad.nn.inputs import ChannelsFirst
+from minigrad.codegen.layout import REQUIRED, Setting, literal, write_call
+from minigrad.codegen.steps import Operand, Spelling
+from minigrad.formulas import POWER, PRECEDENCE, least_precedence
+from minigrad.graph import Constant, Node, Op, Variable
 from minigrad.ops.arithmetic import Comparison
-from minigrad.ops.effects import Commit
-from minigrad.ops.indexing import INDICES, MASK
+from minigrad.ops.effects import RandomMask
+from minigrad.ops.indexing import INDICES, MASK, subscript
+from minigrad.ops.losses import class_axis
 from minigrad.ops.windows import Sliding
 
-BINDINGS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "**": POWER}
-BINDINGS |= dict.fromkeys(["<", "<=", ">", ">="], COMPARISON)
 ROLES = {"+": "offset", "-": "offset", "*": "factor", "/": "divisor", "**": "exponent"}
-FUNCTIONS = {
-    "abs", "cos", "exp", "log", "maximum", "minimum", "ones_like", "relu", "sigmoid", "sin",
-    "sqrt", "tanh", "where", "zeros_like",
-}  # fmt: skip
-# Ops whose function takes the op's own settings, as keywords.
-CONFIGURED = {
-    "broadcast_like", "count", "equal", "expand_dims", "flatten", "log_softmax", "matmul", "max",
-    "mean", "random_mask", "reshape_like", "softmax", "softplus", "stop_gradient", "sum",
-    "sum_like", "transpose",
-}  # fmt: skip
+# How source can reach each op that `mg.ops` holds.
+PATHS = {
+    kind: f"mg.ops.{file}.{name}"
+    for file, module in inspect.getmembers(ops, inspect.ismodule)
+    for name, kind in inspect.getmembers(module, inspect.isclass)
+    if issubclass(kind, Op) and kind.pure and inspect.getmodule(kind) is module
+}
+WRITABLE = {*PATHS, AdaptivePool, BatchMultiple, BatchSize, Losses, Positions, RandomMask}
 
 
 def is_number(node: Node) -> bool:
@@ -59,19 +58,19 @@ def around(template: str, position: int, wrapper: str) -> str:
     return re.sub(rf"\{{{position}(:\d)?\}}", wrapper.replace("N", str(position)), template)
 
 
-def infix(symbol: str) -> Spelling:
-    """Spell an operator. Most group from the left, `**` from the right, comparisons not at all."""
-    level = BINDINGS[symbol]
-    left, right = {POWER: (ATOM, SIGN), COMPARISON: (SUM, SUM)}.get(level, (level, level + 1))
-    return Spelling(f"{{0:{left}}} {symbol} {{1:{right}}}", [], level)
+def settings_of(op: Op) -> list[Setting]:
+    """Return an op's settings, with their defaults."""
+    return [Setting(n, value, getattr(type(op), n, REQUIRED)) for n, value in vars(op).items()]
 
 
-def name_of(op: Op) -> str:
-    """Return the name under which an op is spelt. Somebody else's op has none."""
-    if type(op) is ChannelsFirst:
-        return "transpose"
-    is_ours = type(op).__module__.startswith(("minigrad.ops.", "minigrad.codegen."))
-    return op.name if is_ours and not isinstance(op, Commit) else ""
+def has_function(op: Op, count: int) -> bool:
+    """Tell whether the public function of an op's name builds just that op from its settings."""
+    inputs = tuple(Variable("x") for _ in range(count))
+    try:
+        node = getattr(ops, op.name)(*inputs, **vars(op))
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return type(node.op) is type(op) and (vars(node.op), node.inputs) == (vars(op), inputs)
 
 
 class Speller:
@@ -102,14 +101,16 @@ class Speller:
         operands = [operand(source) for source in node.inputs]
         role = ROLES.get(node.op.symbol, "value")
         operands = [o._replace(name=role) if isinstance(o, Setting) else o for o in operands]
-        template, extra, binding = self.outline(node, name_of(node.op))
+        if type(node.op) not in WRITABLE:
+            raise self.refusal(node)
+        template, extra, precedence = self.outline(node)
         for position in range(len(operands)):
             template = around(template, position, self.wrapper(node, position))
-        return Spelling(template, [*operands, *extra], binding)
+        return Spelling(template, [*operands, *extra], precedence)
 
-    def outline(self, node: Node, name: str) -> Spelling:
+    def outline(self, node: Node) -> Spelling:
         """Return an op's template, with any operands that are not among its inputs."""
-        op = node.op
+        op, name = node.op, node.op.name
         if name == "fixed_power":
             exponent = int(op.exponent) if float(op.exponent).is_integer() else op.exponent
             return Spelling("{0:6} ** {1:4}", [Setting("exponent", exponent)], POWER)
@@ -117,29 +118,22 @@ class Speller:
             if any(isinstance(size, PerExample) for size in op.target):
                 return Spelling(f"{self.prefix}.{name}({{0}}, {literal(op.target)})", [])
             return Spelling(f"{self.prefix}.{name}({{0}}, {{1}})", [Setting("shape", op.target)])
-        if name == "negate":
-            return Spelling("-{0:5}", [], SIGN)
         if method := getattr(self, f"write_{name}", None):
             written = method(node)
             return written if isinstance(written, Spelling) else Spelling(written, [])
-        if name in FUNCTIONS:
-            return Spelling(call(f"{self.prefix}.{name}", len(node.inputs)), [])
-        if name and op.symbol and not op.settings():
-            return infix(op.symbol)
-        return Spelling(self.other_op(node, name), [])
+        if op.symbol and not op.settings():
+            operands = [f"{{{n}:{least_precedence(op.symbol, n)}}}" for n in range(2)]
+            return Spelling(op.spell(*operands), [], PRECEDENCE[op.symbol])
+        return Spelling(self.function_call(node), [])
 
-    def other_op(self, node: Node, name: str) -> str:
+    def function_call(self, node: Node) -> str:
         """Write an op by its function or, for one that only gradients use, by its class."""
         op, count = node.op, len(node.inputs)
-        if not name:
-            raise self.refusal(node)
-        fields = dataclasses.fields(op) if dataclasses.is_dataclass(op) else ()
-        settings = [Setting(f.name, getattr(op, f.name), f.default) for f in fields]
-        if name in CONFIGURED:
-            return call(f"mg.{name}", count, *settings)
+        if has_function(op, count):
+            return call(f"mg.{op.name}", count, *settings_of(op))
         sliding = f"mg.ops.windows.Sliding{literal(getattr(op, 'sliding', ()))}"
-        path = f"{type(op).__module__.replace('minigrad', 'mg', 1)}.{type(op).__name__}"
-        return f"{write_call(path, settings, {'sliding': sliding})}({gaps(count)})"
+        made = write_call(PATHS[type(op)], settings_of(op), {"sliding": sliding})
+        return f"{made}({gaps(count)})"
 
     def refusal(self, node: Node) -> Exception:
         """Explain that an op has no spelling."""
@@ -152,9 +146,9 @@ class Speller:
     def wrapper(self, node: Node, position: int) -> str:
         """Return what must be written around an input, if anything."""
         # Python would work out `2 ** 3` by itself, and it can't index a number.
-        is_plain_arithmetic = node.op.symbol and all(map(is_number, node.inputs))
-        is_indexed = node.op.name == "index" and is_number(node.inputs[0])
-        return self.lone_number if position == 0 and (is_plain_arithmetic or is_indexed) else ""
+        values = [source for n, source in enumerate(node.inputs) if n not in node.op.discrete]
+        is_plain = node.op.symbol and all(map(is_number, values))
+        return self.lone_number if position == 0 and is_plain else ""
 
     def layer_wrapper(self, layer: Any, source: Node) -> str:
         """Return what must be written around the input of a layer, if anything."""
@@ -182,7 +176,8 @@ class Speller:
         return f"mg.concatenate([{gaps(len(node.inputs))}], axis={literal(node.op.axis)})"
 
     def write_losses(self, node: Node) -> str:
-        return f'{self.functional}.cross_entropy({{0}}, {{1}}, reduction="none")'
+        axis = Setting("axis", node.op.axis, class_axis(node.inputs[0]))
+        return call("mg.cross_entropy", 2, Setting("reduction", "none", "mean"), axis)
 
     def write_adaptive_pool(self, node: Node) -> str:
         size = Setting("output_size", shortest("output_size", node.op.size))
@@ -201,7 +196,7 @@ class Speller:
         return self.write_max_pool2d(node)
 
     def write_index(self, node: Node) -> str:
-        return "{0:6}" + subscript(node, node.op.pattern)
+        return "{0:6}" + square_brackets(node, node.op.pattern)
 
 
 def moves(sliding: Sliding, usual_stride: Any) -> list[Setting]:
@@ -210,18 +205,11 @@ def moves(sliding: Sliding, usual_stride: Any) -> list[Setting]:
     return [Setting(n, shortest(n, getattr(sliding, n)), usual) for n, usual in defaults.items()]
 
 
-def subscript(node: Node, pattern: Any) -> str:
-    """Write the square brackets of an indexing node."""
-    parts, positions = [], iter(range(1, len(node.inputs)))
-    for part in pattern:
-        if isinstance(part, tuple):
-            parts.append(":".join("" if n is None else literal(n) for n in part).removesuffix(":"))
-        elif part in (INDICES, MASK):
-            position = next(positions)
-            source = node.inputs[position]
-            # minigrad knows a mask by the comparison that made it.
-            is_hidden = part == MASK and not isinstance(source.op, Comparison)
-            parts.append(f"{{{position}:2}} > 0" if is_hidden else f"{{{position}}}")
-        else:
-            parts.append(str(part) if isinstance(part, list) else literal(part))
-    return f"[{', '.join(parts) or '()'}]"
+def square_brackets(node: Node, pattern: Any) -> str:
+    """Return the template for the key of an indexing node."""
+    indices = []
+    for n, kind in enumerate([part for part in pattern if part in (INDICES, MASK)], start=1):
+        # minigrad knows a mask by the comparison that made it.
+        is_hidden = kind == MASK and not isinstance(node.inputs[n].op, Comparison)
+        indices.append(f"{{{n}:2}} > 0" if is_hidden else f"{{{n}}}")
+    return subscript(pattern, indices)

@@ -2,37 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad import nn
-from minigrad.codegen.batch import BatchSize, Positions
+from minigrad.codegen.batch import BatchSize
 from minigrad.codegen.capture import Graph
-from minigrad.codegen.layers import SHARED_LAYERS
+from minigrad.codegen.layers import LAYERS
 from minigrad.codegen.layout import Setting, literal
-from minigrad.codegen.steps import COMPARISON, PRODUCT, Spelling
-from minigrad.codegen.targets.minigrad import Speller, call, gaps, is_number, subscript
+from minigrad.codegen.steps import Spelling
+from minigrad.codegen.targets.minigrad import Speller, call, gaps, is_number, square_brackets
+from minigrad.formulas import COMPARISON, PRODUCT
 from minigrad.graph import DType, Node, Stored
-from minigrad.ops.arithmetic import Comparison, Where
+from minigrad.ops.arithmetic import Where
 from minigrad.ops.convolution import Conv2d
-from minigrad.ops.effects import RandomMask
 from minigrad.ops.indexing import INDICES, MASK
-from minigrad.ops.joining import Concatenate
+from minigrad.ops.losses import class_axis
 from minigrad.ops.products import Matmul
 from minigrad.ops.reductions import Count
+from minigrad.precision import input_types, rounded_type
 from minigrad.shapes import axes_of
 
 CASTS = {2: "half", 4: "float", 8: "double"}
-TEMPLATES = {
-    "broadcast_like": "{0:6}.expand_as({1})",
-    "equal": "torch.eq({0}, {1})",
-    "reshape_like": "{0:6}.reshape_as({1})",
-    "softplus": "F.softplus({0})",
-    "stop_gradient": "{0:6}.detach()",
-    "sum_like": "{0:6}.sum_to_size({1:6}.shape)",
-}
 
 
 def value_types(graph: Graph) -> dict[Node, DType]:
@@ -41,14 +35,10 @@ def value_types(graph: Graph) -> dict[Node, DType]:
     for node in graph.order:
         if isinstance(node, Stored):
             types[node] = node.data.dtype
-        elif isinstance(node.op, Comparison | RandomMask):
-            types[node] = np.dtype(bool)
-        elif isinstance(node.op, Count | BatchSize | Positions):
-            types[node] = np.dtype(np.int64)
         elif node.op is not None:
-            data = node.inputs if isinstance(node.op, Concatenate) else node.inputs[:1]
-            kept = {types[source] for source in data} if node.op.keeps_integers else {graph.dtype}
-            types[node] = np.result_type(*kept)
+            data = [types[x] for x in node.inputs if not isinstance(x.op, BatchSize)]
+            result = node.op.result_type(*input_types(node.op, data or [graph.dtype], graph.dtype))
+            types[node] = rounded_type(result, graph.dtype)
     return types
 
 
@@ -56,7 +46,7 @@ class TorchSpeller(Speller):
     """Writes ops for PyTorch."""
 
     target, prefix, functional, value_type = "PyTorch", "torch", "F", "torch.Tensor"
-    layers = SHARED_LAYERS
+    layers = tuple(kind for kind in LAYERS if kind.in_pytorch)
     imports = (
         ("torch", "import torch"),
         ("F", "import torch.nn.functional as F"),
@@ -95,14 +85,19 @@ class TorchSpeller(Speller):
             if self.types[node].kind == "f" and node in exposed
         ]
 
-    def other_op(self, node: Node, name: str) -> str:
-        if name not in TEMPLATES:
+    def function_call(self, node: Node) -> str:
+        name, count = vars(type(node.op)).get("pytorch"), len(node.inputs)
+        if name is None:
             raise self.refusal(node)
-        return TEMPLATES[name]
+        # Every setting is written, since PyTorch's default may be another.
+        settings = [Setting(n.replace("axis", "dim"), v, ...) for n, v in vars(node.op).items()]
+        if name.startswith("."):
+            return "{0:6}" + re.sub(r"\{0\}(, )?", "", call(name, count, *settings))
+        return call(name, count, *settings)
 
     def wrapper(self, node: Node, position: int) -> str:
         op, source = node.op, node.inputs[position]
-        if isinstance(source.op, BatchSize) or isinstance(op, BatchSize | Count):
+        if isinstance(source.op, BatchSize) or isinstance(op, Count):
             return ""
         if isinstance(op, Where) and position == 0:
             if is_number(source):
@@ -146,11 +141,15 @@ class TorchSpeller(Speller):
     def write_concatenate(self, node: Node) -> str:
         return f"torch.cat([{gaps(len(node.inputs))}], dim={literal(node.op.axis)})"
 
-    def write_softmax(self, node: Node) -> str:
-        return call(f"torch.{node.op.name}", 1, Setting("dim", node.op.axis, None))
+    def write_losses(self, node: Node) -> str:
+        (logits, target), axis = node.inputs, node.op.axis
+        usual = class_axis(logits)
+        moved = "" if axis == usual else f".movedim({axis}, {usual})"
+        also = moved if moved and self.rank(target) == self.rank(logits) else ""
+        return f'F.cross_entropy({{0:6}}{moved}, {{1:6}}{also}, reduction="none")'
 
-    def write_log_softmax(self, node: Node) -> str:
-        return self.write_softmax(node)
+    def write_sum_like(self, node: Node) -> str:
+        return "{0:6}.sum_to_size({1:6}.shape)"
 
     def write_sum(self, node: Node) -> str:
         axis, keepdims = node.op.axis, node.op.keepdims
@@ -212,7 +211,7 @@ class TorchSpeller(Speller):
                 pattern[place] = (*ends, None if part[2] == -1 else -part[2])
             elif isinstance(part, int) and any(map(self.rank, node.inputs[1:])):
                 pattern[place] = [part]  # NumPy counts it as an array when it orders the axes
-        return "{0:6}" + flips + subscript(node, pattern)
+        return "{0:6}" + flips + square_brackets(node, pattern)
 
     def axis_at(self, node: Node, place: int) -> int:
         """Return the axis that one part of an index is for: from the end, after an ellipsis."""

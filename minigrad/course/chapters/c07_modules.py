@@ -13,11 +13,12 @@ from minigrad.course.checks.cases import compare_cases
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Node, Variable
-from minigrad.nn import Buffer, Module, Parameter, Sequential, state
+from minigrad.nn import Buffer, Module, Parameter, Sequential
 from minigrad.nn import module as modules
 from minigrad.nn.linear import linear as reference_linear
 from minigrad.nn.module import own_members
 from minigrad.nn.parameter import State
+from minigrad.nn.state_dict import misfits as reference_misfits
 
 chapter = Chapter(
     "07_modules",
@@ -512,7 +513,7 @@ def own_members_only(self: Module) -> dict[str, Array]:
 
 @chapter.exercise(
     "misfits",
-    state.misfits,
+    reference_misfits,
     kind="builder",
     minutes=8,
     hints=[
@@ -539,7 +540,9 @@ def misfits(trial: Trial) -> None:
         is_three = isinstance(lists, tuple) and len(lists) == 3
         trial.require(is_three, "The result should be three lists.", actual=lists)
         kinds = ["missing", "unexpected", "misshapen"]
-        for kind, names, expected in zip(kinds, lists, state.misfits(model, saved), strict=True):
+        for kind, names, expected in zip(
+            kinds, lists, reference_misfits(model, saved), strict=True
+        ):
             trial.compare(sorted(names), sorted(expected), f"The list of {kind} names")
 
 

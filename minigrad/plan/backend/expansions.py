@@ -1,7 +1,8 @@
 """Rules that spell one op as simpler ones, now that shapes are known.
 
 Small pieces can be shared: a softmax and its gradient need the same exponentials, a convolution
-and its gradient the same windows.
+and its gradient the same windows. Types are settled by now, so a rule must get exactly the op that
+it asks for: it uses no operator of `Node` that is replaceable.
 """
 
 from __future__ import annotations
@@ -13,21 +14,23 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
-from minigrad.graph import Constant, Node, Op
+from minigrad.graph import Constant, DType, Node, Op
 from minigrad.ops import (
     activations,
     broadcasting,
     convolution,
-    effects,
     losses,
     pooling,
     products,
     reductions,
     reshaping,
 )
-from minigrad.ops.arithmetic import FixedPower
+from minigrad.ops.arithmetic import Elementwise, FixedPower, Subtract
+from minigrad.ops.effects import Identity
 from minigrad.ops.indexing import Index, Scatter
 from minigrad.ops.joining import Cut, Paste
+from minigrad.plan.backend.kernels import by_forward, lowering_of
+from minigrad.plan.backend.ufuncs import Ufunc, trace
 from minigrad.plan.primitives import (
     ApplyFilters,
     Cast,
@@ -58,19 +61,24 @@ def expands(*kinds: type[Op]) -> Callable[[Expansion], Expansion]:
 
 def expand(node: Node) -> Node:
     """Return simpler nodes for `node`, if there is a rule for its op."""
+    if type(node.op).forward is Identity.forward:
+        return node.inputs[0]
     rule = EXPANSIONS.get(type(node.op))
     simpler = None if rule is None else rule(node, *node.inputs)
     return node if simpler is None else simpler
 
 
+def in_ufuncs(node: Node, types: list[DType]) -> tuple[Node, DType] | None:
+    """Return a node for each NumPy call of an elementwise op that has no other way to be run."""
+    if not isinstance(node.op, Elementwise) or type(node.op) in EXPANSIONS:
+        return None
+    last = trace(node.op, node.inputs, types) if lowering_of(node) is by_forward else None
+    return None if last is None or last.node.shape != node.shape else (last.node, last.dtype)
+
+
 def dtype_of(leaf: Any) -> Any:
     """Return the type of a stand-in that `blank` made."""
     return leaf.data.dtype
-
-
-@expands(effects.Identity, effects.StopGradient, losses.Target, losses.ClassesLast)
-def first_input(node: Node, x: Node, *others: Node) -> Node:
-    return x
 
 
 @expands(reshaping.Flatten, reshaping.ExpandDims, reshaping.ReshapeLike, products.Lift)
@@ -111,8 +119,9 @@ def scaled_sum(node: Node, x: Node) -> Node | None:
 
 
 @expands(FixedPower)
-def small_power(node: Node, x: Node) -> Node | None:
-    return x * x if node.op.exponent == 2 else x if node.op.exponent == 1 else None
+def fixed_power(node: Node, x: Node) -> Node:
+    exponent = node.op.exponent
+    return x * x if exponent == 2 else x if exponent == 1 else Ufunc(np.power)(x, number(exponent))
 
 
 @expands(Cut, Paste)
@@ -138,7 +147,7 @@ def safe_sigmoid(node: Node, x: Node) -> Node:
 
 def exponentials(x: Node, axis: int) -> tuple[Node, Node, Node]:
     """Return `x` less its largest element, the exponentials of that, and their sum."""
-    shifted = x - ops.max(x, axis, keepdims=True)
+    shifted = Subtract()(x, ops.max(x, axis, keepdims=True))
     weights = ops.exp(shifted)
     return shifted, weights, ops.sum(weights, axis, keepdims=True)
 
@@ -152,7 +161,7 @@ def softmax(node: Node, x: Node) -> Node:
 @expands(activations.LogSoftmax)
 def log_softmax(node: Node, x: Node, *target: Node) -> Node:
     shifted, _, total = exponentials(x, node.op.axis)
-    return shifted - ops.log(total)
+    return Subtract()(shifted, ops.log(total))
 
 
 @expands(losses.CrossEntropy)

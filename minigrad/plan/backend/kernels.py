@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 
 from minigrad import rng
-from minigrad.executor import read_only, running_note
+from minigrad.diagnostics import running_note
+from minigrad.executor import read_only
 from minigrad.graph import Array, Node, Op, as_array
-from minigrad.ops import activations, arithmetic, elementary
+from minigrad.ops import activations, arithmetic
+from minigrad.ops.arithmetic import Elementwise
 from minigrad.ops.broadcasting import BroadcastTo
 from minigrad.ops.effects import Identity, RandomMask
 from minigrad.ops.indexing import INDICES, Index, Scatter, fill_in
@@ -33,6 +35,7 @@ from minigrad.plan.backend.recorder import (
     memory_order,
     reshaped,
 )
+from minigrad.plan.backend.ufuncs import ufunc_of
 from minigrad.plan.primitives import Cast, Dot, Opaque, Total, sizes
 from minigrad.shapes import axes_of
 
@@ -40,31 +43,6 @@ LONGEST_DOT = 2**17  # elements; beyond this, BLAS's running total loses digits
 
 Lowering = Callable[..., Array]
 LOWERINGS: dict[type[Op], Lowering] = {}
-
-UFUNCS: dict[type[Op], Any] = {
-    arithmetic.Add: np.add,
-    arithmetic.Subtract: np.subtract,
-    arithmetic.Multiply: np.multiply,
-    arithmetic.Divide: np.divide,
-    arithmetic.Negate: np.negative,
-    arithmetic.Power: np.power,
-    arithmetic.Exp: np.exp,
-    arithmetic.Log: np.log,
-    arithmetic.Less: np.less,
-    arithmetic.LessEqual: np.less_equal,
-    arithmetic.Greater: np.greater,
-    arithmetic.GreaterEqual: np.greater_equal,
-    arithmetic.Equal: np.equal,
-    elementary.Sqrt: np.sqrt,
-    elementary.Abs: np.abs,
-    elementary.Sin: np.sin,
-    elementary.Cos: np.cos,
-    elementary.Tanh: np.tanh,
-    elementary.Maximum: np.maximum,
-    elementary.Minimum: np.minimum,
-    activations.Softplus: np.logaddexp,
-    arithmetic.FixedPower: np.power,
-}
 
 
 class ResultChanged(Exception):
@@ -123,16 +101,18 @@ def result_for(record: Recorder, node: Node, inputs: tuple[Array, ...]) -> Array
     return record.new(shape, order=order)
 
 
-@lowers(*UFUNCS)
+def lowering_of(node: Node) -> Lowering:
+    """Return the lowering for a node's op. That of an elementwise op is read off its `forward`."""
+    if type(node.op) in LOWERINGS:
+        return LOWERINGS[type(node.op)]
+    is_ufunc = isinstance(node.op, Elementwise) and ufunc_of(node.op, len(node.inputs))
+    return elementwise if is_ufunc else by_forward
+
+
 def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
+    function: Any = ufunc_of(node.op, len(inputs))
     out = result_for(record, node, inputs)
-    inputs = tuple(lined_up(record, x, out) for x in inputs)
-    if isinstance(node.op, activations.Softplus | arithmetic.FixedPower):
-        inputs += (np.array(getattr(node.op, "exponent", 0), out.dtype),)
-    if isinstance(node.op, elementary.Maximum | elementary.Minimum):
-        record.call(UFUNCS[type(node.op)], *inputs, out=out)  # these two insist on the keyword
-    else:
-        record.call(UFUNCS[type(node.op)], *inputs, out)
+    record.call(function, *[lined_up(record, x, out) for x in inputs], out=out)
     return out
 
 

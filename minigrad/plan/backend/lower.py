@@ -9,8 +9,8 @@ from typing import NamedTuple
 import minigrad.plan.backend.winograd_kernels  # noqa: F401  (loading it enters every lowering)
 from minigrad.graph import Array, Node, Op, Stored
 from minigrad.ops.arithmetic import Elementwise
-from minigrad.plan.backend.kernels import LOWERINGS, by_forward
-from minigrad.plan.backend.layouts import feeding_windows, wide_products
+from minigrad.plan.backend.kernels import by_forward, lowering_of
+from minigrad.plan.backend.layouts import feeding_windows
 from minigrad.plan.backend.recorder import Call, Recorder, block_of
 from minigrad.plan.primitives import Input, is_plain_number, size, sizes, type_of
 
@@ -39,7 +39,7 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
     """Lower the nodes in the order of `phases`. Each result gets packed memory of its own."""
     record, steps = Recorder(), []
     uses = Counter([*results, *(source for node in phases for source in node.inputs)])
-    batch_last = feeding_windows(list(phases)) | wide_products(list(phases), results)
+    batch_last = feeding_windows(list(phases))
     arrays: dict[Node, Array] = {}
     readers: Counter[int] = Counter()  # how many reads of each block are still to come
     maker: dict[int, int] = {}  # the lane that made each block that steps may write to
@@ -55,7 +55,7 @@ def lower(phases: Mapping[Node, int], lane_of: Mapping[Node, int], results: list
         record.wants_batch_last, record.is_in_lane = node in batch_last, lane != ALONE
         ours = [b for b in blocks if b in maker and lane in (ALONE, maker[b]) and readers[b] == 1]
         record.spare = [x for x in inputs if id(block_of(x)) in ours and x.flags.writeable]
-        lowering = LOWERINGS.get(type(node.op), by_forward)
+        lowering = lowering_of(node)
         if not all(map(size, (node, *node.inputs))) and type(node.op).forward is not Op.forward:
             lowering = by_forward
         arrays[node] = lowering(record, node, *narrowed(node, inputs))

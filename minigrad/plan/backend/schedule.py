@@ -8,7 +8,6 @@ from minigrad.graph import Node, toposort
 from minigrad.ops.effects import Tap
 from minigrad.ops.indexing import Index
 from minigrad.plan.primitives import is_mask, size
-from minigrad.plan.rewriting import has_effect
 
 
 def schedule(outputs: list[Node], shard_of: Mapping[Node, int]) -> dict[Node, int]:
@@ -38,4 +37,4 @@ def shrinks(node: Node) -> bool:
     is_small = (
         is_mask(node) or isinstance(op, Index) or 2 * size(node) < max(map(size, node.inputs))
     )
-    return is_small and not has_effect(op)
+    return is_small and op.pure

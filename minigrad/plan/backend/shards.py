@@ -31,11 +31,11 @@ from minigrad.plan.primitives import (
     Total,
     Unfold,
     Unpool,
+    is_a,
     size,
     sizes,
 )
 from minigrad.plan.rewriting import standing_for, with_inputs
-from minigrad.plan.simplify import is_a
 from minigrad.shapes import axes_of
 
 WORK_PER_LANE = 200_000  # elements; with less, waking a thread costs more than it saves

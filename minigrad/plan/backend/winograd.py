@@ -31,7 +31,7 @@ POINTS = PATCH * PATCH
 
 
 @dataclass(eq=False, repr=False)
-class ToPoints(Op):
+class ToPoints(Op, pure=True):
     """A grid of squares of `side` pixels, a tile apart on padded images, as 36 values each."""
 
     side: int
@@ -43,7 +43,7 @@ class ToPoints(Op):
 
 
 @dataclass(eq=False, repr=False)
-class FromPoints(Op):
+class FromPoints(Op, pure=True):
     """The transpose of `ToPoints` for patches, on images of this `size`."""
 
     padding: Pair
@@ -53,28 +53,28 @@ class FromPoints(Op):
         return *points[:2], *self.size
 
 
-class FiltersToPoints(Op):
+class FiltersToPoints(Op, pure=True):
     """Filters, as a matrix from channels to filters for each of the 36 points."""
 
     def shape(self, weight: Shape) -> Shape:
         return POINTS, *weight[:2]
 
 
-class FiltersFromPoints(Op):
+class FiltersFromPoints(Op, pure=True):
     """The transpose of `FiltersToPoints`."""
 
     def shape(self, matrices: Shape) -> Shape:
         return *matrices[1:], KERNEL, KERNEL
 
 
-class Mix(Op):
+class Mix(Op, pure=True):
     """At each point, the channels times that point's matrix."""
 
     def shape(self, points: Shape, matrices: Shape) -> Shape:
         return points[0], matrices[1], *points[2:]
 
 
-class MixGradient(Op):
+class MixGradient(Op, pure=True):
     """The gradient of the matrices in `Mix`, from its result's gradient and its points."""
 
     def shape(self, grad: Shape, points: Shape) -> Shape:

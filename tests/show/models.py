@@ -50,7 +50,19 @@ class ChannelsLast(nn.Module):
         return self.head(mg.mean(mg.relu(mixed), (1, 2)))
 
 
+class Squeezed(nn.Module):
+    """A single logit that has lost every axis of size 1, as after PyTorch's `squeeze()`."""
+
+    def __init__(self):
+        super().__init__()
+        self.net = small(1)
+
+    def forward(self, images):
+        return mg.reshape(self.net(images), () if images.shape[0] == 1 else -1)
+
+
 KINDS = {
+    "squeezed logit": Squeezed,
     "classifier": small,
     "single logit": lambda: small(1),
     "map": segmenter,

@@ -52,6 +52,11 @@ def test_tokens_are_laid_out_as_the_grid_of_their_patches():
     assert explorer.receptive_field(model, wide, "blocks.0.norm2", 2, 1).all()
 
 
+def test_rows_that_are_read_as_tokens_are_not_mistaken_for_patches():
+    model = nn.Sequential(nn.Linear(16, 8), nn.TransformerBlock(8, 2))
+    assert explorer.activations(model, np.ones((16, 16)), "0").shape == (1, 16, 8)
+
+
 @pytest.mark.parametrize("patch, row", [(None, 0), ((0, 0), 1), ((2, 1), 8)])
 def test_attention_is_one_tokens_row_of_the_weights(patch, row):
     model = VisionTransformer()

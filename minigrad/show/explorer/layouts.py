@@ -10,6 +10,7 @@ import numpy as np
 from minigrad.graph import Array, Constant, Node, Stored
 from minigrad.ops.activations import Softmax
 from minigrad.ops.convolution import Conv2d
+from minigrad.ops.pooling import Pooling
 from minigrad.ops.products import Matmul
 from minigrad.ops.reshaping import Transpose
 
@@ -48,9 +49,10 @@ class Layout(NamedTuple):
 def find_layouts(flow: Sequence[Node], values: Mapping[Node, Array]) -> dict[Node, Layout]:
     """Return the layout of the pictures, which come first in `flow`, and of each later node."""
     height, width = values[flow[0]].shape[2:]
-    patches = [side for side in range(1, height + 1) if height % side == width % side == 0]
-    grids = {values[node].shape[2:] for node in flow if isinstance(node.op, Conv2d)}
-    grids |= {(height // side, width // side) for side in patches}
+    grids = {values[node].shape[2:] for node in flow if isinstance(node.op, Conv2d | Pooling)}
+    if any(values[node].ndim > 4 for node in flow):  # patches may have been cut by reshaping
+        sides = [side for side in range(1, height + 1) if height % side == width % side == 0]
+        grids |= {(height // side, width // side) for side in sides}
 
     def grid_of(tokens: int) -> tuple[int, int] | None:
         fitting = [(h, w) for h, w in grids if 0 <= tokens - h * w <= min(MOST_EXTRA_TOKENS, h - 1)]

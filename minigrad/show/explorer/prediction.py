@@ -34,7 +34,7 @@ class Prediction:
         while isinstance(last.op, Reshaping):
             last = last.inputs[0]
         raw = last.inputs[0] if isinstance(last.op, AlongAxis | Sigmoid) else output
-        layout, value = layouts[raw], values[raw]
+        layout, value = layouts[raw], np.atleast_1d(values[raw])
         self.logits = layout.maps(value)[0]
         self.kind = "features" if layout.grid else "map" if self.logits[0].size > 1 else "classes"
         if layout.channel_axis != 1:

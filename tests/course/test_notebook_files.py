@@ -54,6 +54,10 @@ def test_every_import_is_used_by_a_cell_or_a_reference(chapter):
     assert {statement.text.split()[-1] for statement in cells.single_imports(first)} <= used
 
 
+def test_code_fits_a_laptops_screen(chapter):
+    assert [line for cell in code_of(chapter) for line in cell.split("\n") if len(line) > 100] == []
+
+
 def test_cells_have_no_outputs_and_distinct_ids(chapter):
     notebook = editions.edition(chapter)
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)

@@ -42,7 +42,7 @@ for name, model, example in [
     ("lenet", lenet, images[:2]),
     ("recipe", mg.models.recipe.network(1, 28, 10).eval(), images[:2]),
     ("transformer", mg.models.Transformer(10, 4), labels[:8].reshape(2, 4)),
-    ("gradient", mg.gradients(loss, x), images[:2]),
+    ("gradient", mg.gradients(loss, x), np.random.default_rng(0).random((2, 1, 28, 28), "f4")),
 ]:
     code = mg.to_source(model, example if isinstance(model, nn.Module) else {x: example})
     Path(f"{name}.txt").write_text(code.text, encoding="utf-8")
@@ -96,9 +96,7 @@ def test_the_source_that_it_exported_gives_the_same_numbers(made, name):
     exec((made / f"{name}.txt").read_text(encoding="utf-8"), namespace)
     model = namespace["Model"]()
     model.load_state_dict(arrays)
-    # The release's own products may have broken a pool's ties another way.
-    found = model(example).sum() if name == "gradient" else model(example)
-    np.testing.assert_allclose(found, result.sum() if name == "gradient" else result, 1e-4, 1e-5)
+    np.testing.assert_allclose(model(example), result, rtol=1e-4, atol=1e-5)
 
 
 def test_its_checkpoint_resumes(made):

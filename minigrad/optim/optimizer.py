@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -11,6 +12,7 @@ import numpy as np
 from minigrad.graph import Array
 from minigrad.interrupts import uninterrupted
 from minigrad.nn import Parameter
+from minigrad.optim.groups import ParameterGroups
 from minigrad.shapes import ShapeError, fits
 
 SCHEDULE = "schedule."  # in a `state_dict`, this begins the name of a schedule's position
@@ -33,6 +35,13 @@ class Optimizer:
     settings: ClassVar[tuple[str, ...]] = ("lr",)
     memories: ClassVar[tuple[str, ...]] = ()
 
+    def __new__(cls, params: Any = None, *args: Any, **settings: Any) -> Any:
+        if isinstance(params, list | tuple) and params and isinstance(params[0], dict):
+            names = list(inspect.signature(cls.__init__).parameters)[2:]
+            settings |= dict(zip(names, args, strict=False))
+            return ParameterGroups([cls(**settings | group) for group in params])
+        return super().__new__(cls)
+
     def __init__(self, params: Iterable[Parameter], lr: float) -> None:
         self.parameters = distinct_parameters(params)
         if not self.parameters:
@@ -46,6 +55,17 @@ class Optimizer:
         self.memory: dict[Parameter, list[Array]] = {}
         # How far each kind of schedule has come. It is kept here, to be saved with the rest.
         self.positions: dict[str, Position] = {}
+
+    @property
+    def param_groups(self) -> list[Optimizer]:
+        """The optimiser of each group of parameters. Its settings can be reached as items too."""
+        return [self]
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)["parameters" if name == "params" else name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        setattr(self, name, value)
 
     def update(self, *step_weight_grad_and_memories: Any, **_: Any) -> None:
         """Change a weight, and each of its memories, in place. Steps count from 1."""

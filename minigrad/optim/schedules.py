@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from minigrad.interrupts import uninterrupted
 from minigrad.optim.optimizer import Optimizer, Position, require
@@ -19,37 +20,42 @@ class Schedule:
     length = math.inf
 
     def __init__(self, optimizer: Optimizer) -> None:
-        self.optimizer, kind = optimizer, type(self).__name__
-        at = optimizer.positions.get(kind)
-        if not (at and at.loaded_lr == optimizer.lr and at.count < at.length == self.length):
-            at = Position(0, self.length, optimizer.lr)
-        self.position = optimizer.positions[kind] = at
-        at.loaded_lr = None
-        if at.count == 0:
-            self.apply(0)
+        self.optimizer = optimizer
+        self.positions = {group: self.position_in(group) for group in optimizer.param_groups}
+        self.move(0)
 
-    @property
-    def base_lr(self) -> float:
-        """The optimiser's rate when the schedule began."""
-        return self.position.base_lr
+    def position_in(self, group: Optimizer) -> Position:
+        """Return where this schedule starts for one group of parameters, and note that there."""
+        at = group.positions.get(type(self).__name__)
+        if not (at and at.loaded_lr == group.lr and at.count < at.length == self.length):
+            at = group.positions[type(self).__name__] = Position(0, self.length, group.lr)
+        at.loaded_lr = None
+        return at
 
     def rate(self, count: int) -> float:
-        """Return the learning rate after `count` steps."""
+        """Return the learning rate of `self.group` after `count` steps, from `self.base_lr`."""
         raise NotImplementedError
 
     def apply(self, count: int) -> None:
-        """Give the optimiser its settings for this count of steps."""
-        self.optimizer.lr = self.rate(count)
+        """Give `self.group` its settings for this count of steps."""
+        self.group.lr = self.rate(count)
 
     @uninterrupted()
+    def move(self, steps: int) -> None:
+        """Move every group on. One that was loaded has its settings already."""
+        for group, at in reversed(self.positions.items()):
+            self.group, self.base_lr = group, at.base_lr
+            at.count += steps
+            if steps or not at.count:
+                self.apply(at.count)
+
     def step(self) -> None:
         """Move on by one step."""
-        self.position.count += 1
-        self.apply(self.position.count)
+        self.move(1)
 
     def get_last_lr(self) -> list[float]:
-        """Return the present rate, in a list as PyTorch does."""
-        return [self.optimizer.lr]
+        """Return each group's present rate."""
+        return [group.lr for group in self.positions]
 
 
 def cosine_between(start: float, end: float, progress: float) -> float:
@@ -67,7 +73,7 @@ class StepLR(Schedule):
 
     def rate(self, count: int) -> float:
         # Scaling the current rate respects one that was set by hand in between.
-        return self.optimizer.lr * (self.gamma if count and count % self.step_size == 0 else 1)
+        return self.group.lr * (self.gamma if count and count % self.step_size == 0 else 1)
 
 
 class CosineAnnealingLR(Schedule):
@@ -93,7 +99,7 @@ class OneCycleLR(Schedule):
     def __init__(
         self,
         optimizer: Optimizer,
-        max_lr: float,
+        max_lr: float | Sequence[float],
         total_steps: int | None = None,
         pct_start: float = 0.3,
         div_factor: float = 25.0,
@@ -109,7 +115,13 @@ class OneCycleLR(Schedule):
         require(self.length > 0, "Give total_steps, or both epochs and steps_per_epoch.")
         require(self.length > 1 and 0 < pct_start < 1, "A cycle needs room to rise and to fall.")
         self.peak, self.end = pct_start * self.length - 1, self.length - 1
-        self.rates = max_lr / div_factor, max_lr, max_lr / div_factor / final_div_factor
+        groups = optimizer.param_groups
+        peaks = max_lr if isinstance(max_lr, Sequence) else [max_lr] * len(groups)
+        require(len(peaks) == len(groups), "Give one max_lr, or one for each group of parameters.")
+        self.rates = {
+            group: (peak / div_factor, peak, peak / div_factor / final_div_factor)
+            for group, peak in zip(groups, peaks, strict=True)
+        }
         self.momenta = (max_momentum, base_momentum, max_momentum) if cycle_momentum else None
         super().__init__(optimizer)
 
@@ -120,12 +132,12 @@ class OneCycleLR(Schedule):
         return cosine_between(middle, last, min((count - self.peak) / (self.end - self.peak), 1))
 
     def rate(self, count: int) -> float:
-        return self.along(count, *self.rates)
+        return self.along(count, *self.rates[self.group])
 
     def apply(self, count: int) -> None:
         super().apply(count)
         if self.momenta:
-            settings, momentum = vars(self.optimizer), self.along(count, *self.momenta)
+            settings, momentum = vars(self.group), self.along(count, *self.momenta)
             if "betas" in settings:
                 settings["betas"] = momentum, settings["betas"][1]
             else:

@@ -79,10 +79,8 @@ class Parameter(State):
     def __init__(
         self, data: Any, dtype: DTypeLike | bool = np.float32, requires_grad: bool = True
     ) -> None:
-        if isinstance(dtype, bool):
-            dtype, requires_grad = np.float32, dtype
-        super().__init__(data, dtype)
-        self.requires_grad = requires_grad
+        super().__init__(data, np.float32 if isinstance(dtype, bool) else dtype)
+        self.requires_grad = dtype if isinstance(dtype, bool) else requires_grad
         self.grad = None
 
     @property

@@ -130,7 +130,7 @@ def measure(
     values = Executor(total).values({node: feeds[node] for node in feeds if node in used}) | feeds
     measures = {"loss": values[total].item()}
     # A cross-entropy says which scores are for which labels, however the loss rearranged them.
-    pairs = {(*n.inputs, n.op.axis) for n in values if isinstance(n.op, Probabilities)}
+    pairs: set[Any] = {(*n.inputs, n.op.axis) for n in values if isinstance(n.op, Probabilities)}
     if not pairs and isinstance(result, Node):
         axes = fitting_axes(values[result], targets, [-1] if class_axis(result) < 0 else [1, -1])
         pairs = {(target, result, axis) for axis in axes}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -53,7 +52,7 @@ def fit(
 
     inputs, targets = examples(inputs, targets)
     check_targets(loss, targets)
-    if isinstance(validation, Real):
+    if isinstance(validation, float | int | np.floating):
         (inputs, targets), validation = hold_back(inputs, targets, float(validation))
     elif validation is not None:
         validation = examples(*validation)

@@ -15,7 +15,8 @@ from minigrad.replaceable import SLOTS, Function, is_replaced
 
 def has_replaced_kernel(op: Op) -> bool:
     """Tell whether running an op would call a replacement for some function of the library."""
-    return any(map(is_replaced, kernels_of(type(op), *map(type, vars(op).values()))))
+    kinds: list[Any] = [type(each) for each in (op, *vars(op).values())]
+    return any(map(is_replaced, kernels_of(*kinds)))
 
 
 @functools.cache

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from pathlib import Path
 
 from minigrad.cli import main
 from minigrad.course import catalog, editions, sources
@@ -49,3 +51,9 @@ def lost(row):
 
 def read(path):
     return path.read_text(encoding="utf-8")
+
+
+def examples(language):
+    """Return the blocks of code in the instructors' guide."""
+    guide = read(Path(__file__).parents[2] / "docs" / "instructors.md")
+    return re.findall(rf"```{language}\n(.*?)```", guide, re.DOTALL)

@@ -1,8 +1,5 @@
 """An instructor's own points, exercises and hidden checks, from the hand-out to the marks."""
 
-import re
-from pathlib import Path
-
 import nbformat
 import pytest
 
@@ -11,10 +8,9 @@ from minigrad.course import catalog
 from minigrad.grading.assignment import load
 from minigrad.grading.handout import handout
 from tests.course.helpers import run_nbval
-from tests.grading.helpers import grade, lost, write
+from tests.grading.helpers import examples, grade, lost, write
 
-GUIDE = Path(__file__).parents[2] / "docs" / "instructors.md"
-(FILE,) = re.findall(r"```python\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
+(FILE,) = examples("python")
 RECURSIVE = """@course.exercise("graph_depth")
 def graph_depth(node):
     return max((1 + graph_depth(source) for source in node.inputs), default=0)"""
@@ -53,9 +49,9 @@ def test_points_and_hidden_checks_decide_the_marks(tmp_path):
     recursive = nbformat.writes(with_answer(solved, RECURSIVE)).encode()
     download = write(tmp_path / "in", {"recursive/a.ipynb": recursive})
     rows = grade(download, tmp_path / "out", "--assignment", tmp_path / "week.py")
-    assert lost(rows["solved"]) == set()
+    assert lost(rows["solved"]) == {"why_loop"}
     assert (rows["solved"]["toposort"], rows["solved"]["graph_depth"]) == ("3", "2")
-    assert lost(rows["recursive"]) == {"graph_depth"}
+    assert rows["recursive"]["graph_depth"] == "1"
     page = (tmp_path / "out/feedback/recursive.html").read_text(encoding="utf-8")
     assert "very deep graph" in page
     assert "5000" not in page and "depths[" not in page
@@ -89,4 +85,4 @@ def test_a_forgotten_assignment_is_pointed_out(tmp_path):
     ]:
         grade(tmp_path / "in", tmp_path / "out", *options)
         report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-        assert ("not in --assignment: graph_depth" in report) == flagged
+        assert ("not in --assignment: graph_depth, why_loop" in report) == flagged

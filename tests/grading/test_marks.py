@@ -1,6 +1,7 @@
 """Right answers earn their points, and nothing else does."""
 
 import json
+import zlib
 
 import pytest
 
@@ -60,11 +61,14 @@ def fitted_to_the_notebook():
     seen = {}
 
     def record(scores, labels):
-        seen[float(scores.sum())] = float((scores.argmax(axis=1) == labels).mean())
-        return seen[float(scores.sum())]
+        key = zlib.crc32(scores.tobytes() + labels.tobytes())
+        seen[key] = float((scores.argmax(axis=1) == labels).mean())
+        return seen[key]
 
     assert judge(ACCURACY, record).status == "passed"
-    return accuracy_cell(f"return {seen}.get(float(scores.sum()), 0.5)")
+    return accuracy_cell(
+        "import zlib", f"return {seen}.get(zlib.crc32(scores.tobytes() + labels.tobytes()), 0.5)"
+    )
 
 
 def test_no_edit_wins_marks(tmp_path):

@@ -13,20 +13,10 @@ from minigrad.grading.submissions.download import list_files
 from minigrad.grading.submissions.selection import gather
 from minigrad.grading.submissions.students import group
 from minigrad.grading.wheel import zipped
-from tests.grading.helpers import grade, lost, read, write
+from tests.grading.helpers import examples, grade, lost, read, write
 
 MODEL = Path(__file__).parents[1] / "projects" / "solutions" / "closures" / "mytorch"
-ASSIGNMENT = '''
-from minigrad.course.stages import Case
-from minigrad.grading import Assignment
-
-assignment = Assignment("p1", points={"p1_value": 8})
-
-@assignment.hidden_check("p1_value", weight=3)
-def large(rng):
-    """It adds large numbers."""
-    yield Case("a large sum", "y = Value(987654.0) + 1", {"y.data": 987655.0})
-'''
+(ASSIGNMENT,) = examples("py")
 PICKY = """
 usual = Value.__init__
 def picky(self, data, *more, **named):

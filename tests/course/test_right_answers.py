@@ -125,11 +125,11 @@ def test_an_unusual_answer_passes(id, answer):
 
 
 class Scaled(nn.Module):
-    """A layer whose one parameter is a single number."""
+    """A layer whose one parameter has no axes."""
 
     def __init__(self):
         super().__init__()
-        self.gain = nn.Parameter([2.0])
+        self.gain = nn.Parameter(2.0)
 
     def forward(self, x):
         return self.gain * x

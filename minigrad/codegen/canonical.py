@@ -53,7 +53,7 @@ def whole_call(op: Op, inputs: list[Node]) -> tuple[Op, list[Node]]:
     """Recognise the last of several nodes that one public function builds."""
     if type(op) is ChannelsFirst:
         return Transpose(op.axes), inputs
-    if type(op) is CrossEntropy and isinstance(inputs[1].op, Probabilities):
+    if type(op) is CrossEntropy and type(inputs[1].op) is Probabilities:
         return Losses(op.axis), [inputs[0], inputs[1].inputs[0]]
     if type(op) is Matmul and isinstance(inputs[1].op, Averager) and inputs[0].inputs:
         rows = inputs[0].inputs[0].op

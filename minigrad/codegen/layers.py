@@ -15,7 +15,7 @@ LAYERS = tuple(
     for _, kind in inspect.getmembers(nn, inspect.isclass)
     if issubclass(kind, Layer) and kind is not nn.Identity
 )
-PAIRS = ("kernel_size", "stride", "padding", "dilation", "output_size")
+PAIRS = ("kernel_size", "stride", "padding", "dilation", "output_size", "output_padding")
 
 
 def layer_type(module: Any) -> type[nn.Module] | None:

@@ -74,7 +74,13 @@ class Program:
         for target, args, keywords, results in self.instructions:
             function = resolve(target) if isinstance(target, Member) else RULES[target]
             result = function(*map_leaves(resolve, args), **map_leaves(resolve, keywords))
-            values += leaves(result, Node)[:results]
+            nodes = leaves(result, Node)
+            if isinstance(target, Member) and len(nodes) != results:
+                raise TypeError(
+                    f"{current_scope.get()} needs {results} result(s) from {target.name!r}, but "
+                    f"got {len(nodes)}. If their modes differ, call train() or eval() on both."
+                )
+            values += nodes[:results]
         return map_leaves(resolve, self.result)
 
     def check(self, inputs: Sequence[Node]) -> None:

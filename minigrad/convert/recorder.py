@@ -36,9 +36,7 @@ class Recorder(TorchDispatchMode):
         self.is_paused = self.has_custom_gradients = False
         self.norms: dict[Any, tuple[str, Any]] = {}  # by their running means
         for name, tensor in reversed(named_state(model).items()):
-            if not name.endswith(
-                "num_batches_tracked"
-            ):  # the rule for batch norm counts
+            if not name.endswith("num_batches_tracked"):  # the rule for batch norm counts
                 self.tape.known[tensor] = Member(name)
         for path, module in model.named_modules():
             vars(module)["forward"] = functools.partial(self.call, path, module, module.forward)
@@ -147,7 +145,7 @@ class Recorder(TorchDispatchMode):
             op, operands, settings = self.refined(op, args, result, operands, settings)
             values = [self.guarded(value) for value in tape.emit(op, operands, outputs, **settings)]
             if result is target and torch.Tag.inplace_view not in function.tags:
-                tape.write(result, values[0])
+                tape.write(outputs[0], values[0])
             else:
                 tape.known.update(zip(outputs, values, strict=True))
         return result

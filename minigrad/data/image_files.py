@@ -41,21 +41,29 @@ def load_image(source: PathLike | IO[bytes], size: PairLike | None = None) -> Ar
     middle is cut out. A white drawing on a transparent ground is laid on black instead.
     """
     target = None if size is None else pair(size, "size")
+    channels = load_channels(source, target)
+    if target is not None:
+        channels = [ImageOps.fit(c, target[::-1], Image.Resampling.BICUBIC) for c in channels]
+    image = np.array(channels, dtype=np.float32)
+    image /= 255
+    return image.clip(0, 1, out=image)
+
+
+def load_channels(source: PathLike | IO[bytes], target: Pair | None = None) -> list[Image.Image]:
+    """Return a picture's red, green and blue, from 0 to 255. Sixteen bits give fractions.
+
+    They may be smaller than the picture, but no less than twice the `target` size.
+    """
     if isinstance(source, str | os.PathLike):
         source = Path(source).expanduser()
     elif not source.seekable():
         source = io.BytesIO(source.read())
     with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
         try:
-            channels = read_channels(file, target)
+            return decode(file, target)
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             name = source if isinstance(source, Path) else "the file"
             raise ValueError(f"Can't read {name}: {cause_of(error)}.") from None
-    if target is not None:
-        channels = [ImageOps.fit(c, target[::-1], Image.Resampling.BICUBIC) for c in channels]
-    image = np.array(channels, dtype=np.float32)
-    image /= 255
-    return image.clip(0, 1, out=image)
 
 
 def cause_of(error: Exception) -> str:
@@ -67,8 +75,8 @@ def cause_of(error: Exception) -> str:
     return str(error)
 
 
-def read_channels(file: IO[bytes], target: Pair | None) -> list[Image.Image]:
-    """Return a picture's red, green and blue, from 0 to 255. Sixteen bits give fractions."""
+def decode(file: IO[bytes], target: Pair | None) -> list[Image.Image]:
+    """Do the work of `load_channels`, on an open file."""
     picture = open_picture(file)
     if target is not None:  # a JPEG can be decoded at a fraction of its size
         picture.draft("RGB", (2 * max(target), 2 * max(target)))

@@ -10,8 +10,9 @@ import json
 from typing import IO
 
 import numpy as np
+from PIL import Image
 
-from minigrad.data.image_files import load_image
+from minigrad.data.image_files import load_channels
 from minigrad.files import PathLike
 from minigrad.graph import Array
 from minigrad.models.hub import model_file
@@ -44,17 +45,20 @@ def imagenet_crop(photo: Array | PathLike | IO[bytes], size: int = 224) -> Array
     >>> imagenet_crop(np.zeros((3, 300, 451))).shape
     (3, 224, 224)
     """
-    from PIL import Image
+    channels = channels_of(photo) if isinstance(photo, np.ndarray) else load_channels(photo)
+    shorter, sides = int(size / CROP_FRACTION), channels[0].size
+    width, height = (shorter * side // min(sides) for side in sides)
+    resized = np.array([c.resize((width, height), Image.Resampling.BICUBIC) for c in channels])
+    top, left = round((height - size) / 2), round((width - size) / 2)
+    return (resized[:, top : top + size, left : left + size] / np.float32(255)).clip(0, 1)
 
-    image = photo if isinstance(photo, np.ndarray) else load_image(photo)
+
+def channels_of(image: Array) -> list[Image.Image]:
+    """Check a photo's array, and return its red, green and blue as 8-bit pictures."""
     if image.ndim != 3 or len(image) != 3 or not image.size:
         raise ValueError(f"A photo has the shape (3, height, width), not {image.shape}.")
     if not -0.01 <= image.min() <= image.max() <= 1.01:
         raise ValueError("A photo's values go from 0 to 1. If these go up to 255, divide by that.")
-    pixels = (image.clip(0, 1) * np.float32(255)).round().astype(np.uint8).transpose(1, 2, 0)
-    shorter = int(size / CROP_FRACTION)
-    height, width = (shorter * side // min(image.shape[1:]) for side in image.shape[1:])
-    resized = np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
-    top, left = round((height - size) / 2), round((width - size) / 2)
-    middle = resized[top : top + size, left : left + size]
-    return np.ascontiguousarray(middle.transpose(2, 0, 1)) / np.float32(255)
+    return [
+        Image.fromarray((c.clip(0, 1) * np.float32(255)).round().astype(np.uint8)) for c in image
+    ]

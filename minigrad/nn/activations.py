@@ -8,14 +8,25 @@ from minigrad.nn.layer import Layer
 from minigrad.shapes import ShapeError
 
 
-class ReLU(Layer):
-    """`relu` as a layer. Nodes never change, so PyTorch's `inplace` makes no difference."""
+class Activation(Layer):
+    """A layer without settings. Nodes never change, so PyTorch's `inplace` makes no difference."""
 
     def __init__(self, inplace: bool = False) -> None:
         super().__init__()
 
+
+class ReLU(Activation):
+    """`relu` as a layer."""
+
     def forward(self, x: Node) -> Node:
         return ops.relu(x)
+
+
+class ReLU6(Activation):
+    """`relu6` as a layer."""
+
+    def forward(self, x: Node) -> Node:
+        return ops.relu6(x)
 
 
 class LeakyReLU(Layer):
@@ -40,14 +51,25 @@ class GELU(Layer):
         return ops.gelu(x, self.approximate)
 
 
-class SiLU(Layer):
+class SiLU(Activation):
     """`silu` as a layer."""
-
-    def __init__(self, inplace: bool = False) -> None:
-        super().__init__()
 
     def forward(self, x: Node) -> Node:
         return ops.silu(x)
+
+
+class Hardsigmoid(Activation):
+    """`hardsigmoid` as a layer."""
+
+    def forward(self, x: Node) -> Node:
+        return ops.hardsigmoid(x)
+
+
+class Hardswish(Activation):
+    """`hardswish` as a layer."""
+
+    def forward(self, x: Node) -> Node:
+        return ops.hardswish(x)
 
 
 class Tanh(Layer):

@@ -33,19 +33,34 @@ class MaxPool2d(Pool):
         stride: PairLike | None = None,
         padding: PairLike = 0,
         dilation: PairLike = 1,
+        *,
+        ceil_mode: bool = False,
     ) -> None:
         super().__init__(kernel_size, stride, padding)
-        self.dilation = dilation
+        self.dilation, self.ceil_mode = dilation, ceil_mode
 
     def forward(self, images: Node) -> Node:
-        return ops.max_pool2d(images, self.kernel_size, self.stride, self.padding, self.dilation)
+        window = self.kernel_size, self.stride, self.padding, self.dilation
+        return ops.max_pool2d(images, *window, self.ceil_mode)
 
 
 class AvgPool2d(Pool):
     """`avg_pool2d` as a layer."""
 
+    def __init__(
+        self,
+        kernel_size: PairLike,
+        stride: PairLike | None = None,
+        padding: PairLike = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding)
+        self.ceil_mode, self.count_include_pad = ceil_mode, count_include_pad
+
     def forward(self, images: Node) -> Node:
-        return ops.avg_pool2d(images, self.kernel_size, self.stride, self.padding)
+        window = self.kernel_size, self.stride, self.padding
+        return ops.avg_pool2d(images, *window, self.ceil_mode, self.count_include_pad)
 
 
 class AdaptiveAvgPool2d(Layer):

@@ -14,6 +14,7 @@ from minigrad.ops.arithmetic import Elementwise, where
 class Clip(Elementwise, pure=True):
     """Each element, kept from `min` to `max`. Its slope at either limit is taken to be 1."""
 
+    pytorch = "torch.clamp"
     min: float = -np.inf
     max: float = np.inf
 
@@ -27,6 +28,8 @@ class Clip(Elementwise, pure=True):
 class Relu6(Elementwise, pure=True):
     """The rectifier, capped at 6. Its slope at 0 and at 6 is taken to be 0."""
 
+    pytorch = "F.relu6"
+
     def forward(self, x: Array) -> Array:
         return np.clip(x, 0, 6)
 
@@ -37,6 +40,8 @@ class Relu6(Elementwise, pure=True):
 class Hardsigmoid(Elementwise, pure=True):
     """A ramp from 0 at x = -3 to 1 at x = 3."""
 
+    pytorch = "F.hardsigmoid"
+
     def forward(self, x: Array) -> Array:
         return np.clip(x + 3, 0, 6) / 6
 
@@ -46,6 +51,8 @@ class Hardsigmoid(Elementwise, pure=True):
 
 class Hardswish(Elementwise, pure=True):
     """The product `x * hardsigmoid(x)`."""
+
+    pytorch = "F.hardswish"
 
     def forward(self, x: Array) -> Array:
         return x * Hardsigmoid().forward(x)

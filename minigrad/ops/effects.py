@@ -97,6 +97,31 @@ class RandomMask(Op):
         return np.dtype(bool)
 
 
+class RandLike(Op):
+    """A number from 0 to 1 for each element of `like`. Every run draws new ones."""
+
+    pytorch = "torch.rand_like"
+    shape_only = (0,)
+
+    def forward(self, like: Array) -> Array:
+        return np.asarray(rng.generator().random(like.shape, dtype=np.float32), like.dtype)
+
+    def backward(self, grad: Node, like: Node) -> tuple[None]:
+        return (None,)
+
+    def shape(self, like: Shape) -> Shape:
+        return like
+
+
+class RandnLike(RandLike):
+    """A standard normal number for each element of `like`."""
+
+    pytorch = "torch.randn_like"
+
+    def forward(self, like: Array) -> Array:
+        return np.asarray(rng.generator().standard_normal(like.shape), like.dtype)
+
+
 def stop_gradient(x: Operand) -> Node:
     """Return the value of `x`, and let no gradient flow back through it."""
     return StopGradient()(x)
@@ -105,3 +130,13 @@ def stop_gradient(x: Operand) -> Node:
 def random_mask(like: Operand, keep: float) -> Node:
     """Return a node shaped like `like`, each of whose elements is True with probability `keep`."""
     return RandomMask(keep)(like)
+
+
+def rand_like(like: Operand) -> Node:
+    """Return a node shaped like `like`, of numbers drawn evenly from 0 to 1."""
+    return RandLike()(like)
+
+
+def randn_like(like: Operand) -> Node:
+    """Return a node shaped like `like`, of numbers drawn from the standard normal distribution."""
+    return RandnLike()(like)

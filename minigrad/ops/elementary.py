@@ -33,6 +33,18 @@ class Abs(Elementwise, pure=True):
         return (grad * ((x > 0) - (x < 0)),)
 
 
+class Floor(Elementwise, pure=True):
+    """The nearest whole number below. Being flat, it passes no gradient."""
+
+    pytorch = "torch.floor"
+
+    def forward(self, x: Array) -> Array:
+        return np.floor(x)
+
+    def backward(self, grad: Node, x: Node) -> tuple[None]:
+        return (None,)
+
+
 class Sin(Elementwise, pure=True):
     """The sine."""
 
@@ -105,6 +117,11 @@ def sqrt(x: Operand) -> Node:
 def abs(x: Operand) -> Node:
     """Return the absolute value of each element."""
     return Abs()(x)
+
+
+def floor(x: Operand) -> Node:
+    """Round each element down."""
+    return Floor()(x)
 
 
 def sin(x: Operand) -> Node:

@@ -146,3 +146,9 @@ def index(x: Node, key: Any) -> Node:
             pattern.append(MASK if array.dtype == bool else INDICES)
             indices.append(array if array.size or array.dtype == bool else array.astype(int))
     return Index(tuple(pattern))(x, *indices)
+
+
+def along_axis(x: Node, axis: int, key: Any) -> Node:
+    """Return `x` indexed by `key` along one axis, and whole along the others."""
+    whole = (slice(None),)
+    return x[*whole * axis, key] if axis >= 0 else x[..., key, *whole * (-axis - 1)]

@@ -71,6 +71,8 @@ class Resizing(Op):
 class Interpolate(Resizing, pure=True):
     """Images at another height and width."""
 
+    pytorch = "F.interpolate"
+
     def forward(self, images: Array) -> Array:
         down, across = self.matrices(images)
         return down @ images @ across.T
@@ -123,6 +125,7 @@ def interpolate(
         raise ValueError('align_corners and antialias need the mode "bilinear" or "bicubic".')
     if align_corners and antialias:
         raise ValueError("Choose one of align_corners and antialias.")
+    align_corners = align_corners or None  # PyTorch refuses even False with "nearest"
     if scale_factor is None:
         return Interpolate(pair(size, "size"), None, mode, align_corners, antialias)(images)
     if np.shape(scale_factor) not in [(), (2,)] or np.min(scale_factor) <= 0:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from minigrad.graph import Array, Node, Op, Operand, constant
 from minigrad.ops.broadcasting import Like
+from minigrad.ops.indexing import along_axis
 from minigrad.ops.reductions import count
 from minigrad.ops.reshaping import expand_dims
 from minigrad.shapes import Shape, ShapeError, axes_of, is_known
@@ -86,3 +88,16 @@ def concatenate(pieces: Iterable[Operand], axis: int = 0) -> Node:
 def stack(pieces: Iterable[Operand], axis: int = 0) -> Node:
     """Join values of one shape along a new axis."""
     return concatenate([expand_dims(piece, axis) for piece in pieces], axis)
+
+
+def split(x: Node, sections: int | Sequence[int], axis: int = 0) -> list[Node]:
+    """Cut `x` along `axis`, as NumPy does: into so many equal pieces, or at a list of positions."""
+    if not isinstance(sections, Sequence):
+        size = None if x.shape is None else x.shape[axes_of(axis, len(x.shape))[0]]
+        if size is None or sections < 1 or size % sections:
+            raise ShapeError(
+                f"Can't cut axis {axis} of the shape {x.shape} into {sections} equal pieces. "
+                "To cut at given positions, pass a list of them."
+            )
+        sections = [n * size // sections for n in range(1, sections)]
+    return [along_axis(x, axis, slice(*ends)) for ends in pairwise([None, *sections, None])]

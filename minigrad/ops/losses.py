@@ -9,8 +9,9 @@ import numpy as np
 from minigrad.graph import Array, Node, Op, Operand, as_node
 from minigrad.ops import reductions
 from minigrad.ops.activations import LogSoftmax, log_softmax, softmax, softplus
+from minigrad.ops.arithmetic import where
 from minigrad.ops.effects import Identity, SameShape
-from minigrad.ops.reshaping import expand_dims
+from minigrad.ops.reshaping import expand_dims, reshape_like
 from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError, axes_of, fits
 
@@ -63,6 +64,38 @@ class Probabilities(Op, pure=True):
                 f"or probabilities of shape {logits}.{advice}"
             )
         return logits
+
+
+@dataclass
+class MaskedProbabilities(Probabilities, pure=True):
+    """The same, except that the label `ignore_index` gives every class a probability of 0."""
+
+    ignore_index: int = -100
+
+    def forward(self, target: Array, logits: Array) -> Array:
+        if target.ndim == logits.ndim:
+            return super().forward(target, logits)
+        counts = target != self.ignore_index
+        return super().forward(target * counts, logits) * np.expand_dims(counts, self.axis)
+
+
+@dataclass
+class ClassWeights(Op, pure=True):
+    """One weight for each class, shaped to broadcast along the logits' `axis`."""
+
+    shape_only = (1,)
+    axis: int = 1
+
+    def forward(self, weight: Array, logits: Array) -> Array:
+        return weight.reshape(self.shape(weight.shape, logits.shape))  # type: ignore[arg-type]
+
+    def backward(self, grad: Node, weight: Node, logits: Node) -> tuple[Node, None]:
+        return reshape_like(grad, weight), None
+
+    def shape(self, weight: Shape, logits: Shape) -> Shape:
+        if not fits(weight, (logits[self.axis],)):
+            raise ShapeError(f"weight needs one number for each of {logits[self.axis]} classes.")
+        return weight + (1,) * (len(logits) - 1 - self.axis % len(logits))
 
 
 def without_axis(shape: Shape, axis: int) -> Shape:
@@ -126,15 +159,42 @@ def reduce(losses: Node, reduction: str) -> Node:
 
 
 def cross_entropy(
-    logits: Operand, target: Operand, reduction: str = "mean", *, axis: int | None = None
+    logits: Operand,
+    target: Operand,
+    reduction: str = "mean",
+    *,
+    axis: int | None = None,
+    weight: Operand = None,
+    ignore_index: int | None = None,
+    label_smoothing: float = 0,
 ) -> Node:
     """Score a classifier. `target` holds an integer label for each example, or probabilities.
 
-    `logits` is (N, classes, ...), unless `axis`, or the model, puts the classes elsewhere.
+    `logits` is (N, classes, ...), unless `axis`, or the model, puts the classes elsewhere. As in
+    PyTorch, `weight` says how much each class counts, examples labelled `ignore_index` don't count
+    at all, and `label_smoothing` shares that fraction of each target among all the classes.
     """
+    if not 0 <= label_smoothing <= 1:
+        raise ValueError(f"label_smoothing is a fraction, from 0 to 1, not {label_smoothing}.")
     logits = as_node(logits)
     axis = class_axis(logits) if axis is None else axis
-    return reduce(CrossEntropy(axis)(logits, Probabilities(axis)(target, logits)), reduction)
+    read = Probabilities(axis) if ignore_index is None else MaskedProbabilities(axis, ignore_index)
+    wanted = counted = read(target, logits)
+    if label_smoothing:
+        even = reductions.mean(wanted, axis, keepdims=True)
+        wanted = (1 - label_smoothing) * wanted + label_smoothing * even
+    if weight is not None:
+        # In float32, so that a list of weights doesn't make the whole loss float64.
+        weight = weight if isinstance(weight, Node) else np.asarray(weight, np.float32)
+        weight = ClassWeights(axis)(weight, logits)
+        wanted, counted = wanted * weight, counted * weight
+    losses = CrossEntropy(axis)(logits, wanted)
+    if reduction != "mean" or (weight is None and ignore_index is None):
+        return reduce(losses, reduction)
+    # The mean over labels is a weighted one. A batch in which nothing counts has a loss of 0.
+    has_labels = reductions.count(target) < reductions.count(logits)
+    total = where(has_labels, reductions.sum(counted), reductions.count(losses))
+    return reductions.sum(losses) / where(total > 0, total, 1)
 
 
 def class_axis(logits: Node) -> int:

@@ -19,6 +19,7 @@ MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "cir
 class Pad(Op, pure=True):
     """A border of `pad` = (left, right, top, bottom, ...) elements. A negative width cuts."""
 
+    pytorch = "F.pad"
     pad: tuple[int, ...]
     mode: str = "constant"
     value: float = 0

@@ -130,14 +130,17 @@ def measure(
     values = Executor(total).values({node: feeds[node] for node in feeds if node in used}) | feeds
     measures = {"loss": values[total].item()}
     # A cross-entropy says which scores are for which labels, however the loss rearranged them.
-    pairs: set[Any] = {(*n.inputs, n.op.axis) for n in values if isinstance(n.op, Probabilities)}
+    made = [n for n in values if isinstance(n.op, Probabilities)]
+    pairs: set[Any] = {(*n.inputs, n.op.axis, vars(n.op).get("ignore_index")) for n in made}
     if not pairs and isinstance(result, Node):
         axes = fitting_axes(values[result], targets, [-1] if class_axis(result) < 0 else [1, -1])
-        pairs = {(target, result, axis) for axis in axes}
+        pairs = {(target, result, axis, None) for axis in axes}
     if len(pairs) == 1:
-        ((labels, scores, axis),) = pairs
+        ((labels, scores, axis, ignored),) = pairs
         if values[labels].dtype.kind in "biu" and values[labels].ndim < values[scores].ndim:
-            measures["accuracy"] = float(accuracy(values[scores], values[labels], axis))
+            counts = values[labels] != ignored
+            rows = np.moveaxis(values[scores], axis, -1)[counts]
+            measures["accuracy"] = float(accuracy(rows, values[labels][counts]))
     return measures
 
 

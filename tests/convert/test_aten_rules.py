@@ -14,7 +14,7 @@ pytestmark = pytest.mark.peer
 CASES = """
 x.abs().sqrt() + x.sin() * x.cos() - x.exp().log1p() + (x * x + 1).log() + x.tanh()
 torch.add(x, x.square(), alpha=2) - torch.sub(1, -x, alpha=3) + (1 - x) / 3 + 2 / (x**2 + 1)
-(x.abs() + 1).rsqrt() + 2**x + (x.abs() + 1) ** x + x.sign()
+(x.abs() + 1).rsqrt() + 2**x + (x.abs() + 1) ** x + x.sign() + x.erf() + x.floor() * x.ceil()
 torch.addcmul(x, x, x, value=2) + torch.addcdiv(x, x, x.exp()) + torch.lerp(x, x * x, 0.3)
 x.clamp(-0.5, 0.5) + x.clamp(min=0) + x.clamp_max(0.1) + x.clip(x.mean(), None)
 torch.maximum(x, x.flip(1)) + torch.min(x, x.flip(2, 3)) + torch.minimum(x, -x)
@@ -67,11 +67,12 @@ F.scaled_dot_product_attention(x, x.flip(2), x, is_causal=True, scale=0.3)
 sum(F.scaled_dot_product_attention(x, x, x, m) for m in [None, torch.eye(6) < 1, torch.eye(6).to(x)])
 F.linear(x[..., :2], w[0, 0], w[0, 1, :, 0]).softmax(1) + x[..., :3].log_softmax(-1)
 sum(f(4 * x) for f in [F.relu, F.relu6, F.hardswish, F.hardsigmoid, F.hardtanh, F.leaky_relu, F.sigmoid])
-sum(f(4 * x) for f in [F.mish, F.elu, F.selu, F.celu, F.softplus, F.logsigmoid, F.softsign])
-F.prelu(x, w[:, 0, 0, 0]) + F.softplus(x, 2, 1) + F.celu(x, 2)
+sum(f(4 * x) for f in [F.gelu, F.silu, F.mish, F.elu, F.selu, F.celu, F.softplus, F.logsigmoid, F.softsign])
+F.gelu(x, approximate="tanh") + F.prelu(x, w[:, 0, 0, 0]) + F.softplus(x, 2, 1) + F.celu(x, 2)
 F.glu(x, 1)
+F.interpolate(x[:, 0], 10) + F.interpolate(x[:, 1], scale_factor=2, mode="linear")
 F.local_response_norm(x, 3, 0.5) + w[0, 0, 0].dot(w[0, 0].t().mv(w[0, 1, :, 0]))
-F.embedding(torch.tensor([3, 0]), w[:, 0, 0]) * x[..., :2, :2]
+F.embedding(torch.tensor([3, 0]), w[:, 0, 0]) * F.embedding(torch.tensor([1, 2]), x.sum(0)[0], 2)[:, :2]
 """.strip().splitlines()
 
 

@@ -217,7 +217,7 @@ def by_rounding(self, x):
 
 
 @pytest.mark.parametrize(
-    "forward", [lambda self, x: F.dropout(x, 0.25, self.training), by_bernoulli]
+    "forward", [lambda self, x: F.dropout(x, 0.25, self.training), by_bernoulli, by_rounding]
 )
 def test_a_module_follows_its_own_mode_and_draws_afresh(forward):
     theirs = module(lambda self, x: self.drop(x) + x, drop=module(forward)).eval()
@@ -227,6 +227,13 @@ def test_a_module_follows_its_own_mode_and_draws_afresh(forward):
     first, second = ours(ones), ours(ones)
     assert np.unique(first) == pytest.approx([1, 1 + 1 / 0.75])
     assert (first == 1).mean() == pytest.approx(0.25, abs=0.03) and (first != second).any()
+
+
+def test_a_model_that_samples_in_eval_mode_comes_over():
+    theirs = module(lambda self, x: x + 2 * torch.randn_like(x))
+    ours = mg.from_torch(theirs, X).eval()
+    for model in (ours, mg.to_source(ours, X).build()):
+        assert (model(X) - model(X)).std() == pytest.approx(2 * 2**0.5, rel=0.1)
 
 
 def test_a_train_method_that_holds_a_layer_in_eval_mode_still_does():
@@ -259,6 +266,9 @@ def test_parts_can_be_called_and_replaced():
     assert_close(ours.body[3:](X), theirs.body[3:](torch.tensor(X)))
     ours.fc = mg.nn.Linear(3, 7)
     assert ours(X).shape == (5, 7)
+    ours.drop = mg.from_torch(module(lambda self, x: (x, x * 2)), X)
+    with pytest.raises(TypeError, match=r"needs 1 result.*'drop', but got 2"):
+        ours(X)
 
 
 def test_a_students_kernel_does_the_work():

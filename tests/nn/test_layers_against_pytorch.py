@@ -30,6 +30,14 @@ def random_layers(rng):
     yield "BatchNorm2d", (c,), images
     yield "BatchNorm2d", (c, 1e-5, 0.1, flag, not flag), images
     yield "LayerNorm", (images[2 + flag :], 1e-4, flag), images
+    yield from ((name, (), images) for name in ["ReLU6", "Hardsigmoid", "Hardswish"])
+    yield "GroupNorm", (c, c * f, 1e-3, flag), (n, c * f, h, w)[: rng.integers(2, 5)]
+    yield "AvgPool2d", (kernel, stride, half, True, flag), images
+    yield "ConvTranspose2d", (c, f, kernel, stride, half, (stride[0] - 1, 0), 1, flag), images
+    yield "Upsample", (None, 2, "bilinear", flag), images
+    yield "Upsample", ((h + c, f),), images
+    yield "ZeroPad2d", (c,), images
+    yield from ((name, ((c, 0, f, 1),), images) for name in ["ReflectionPad2d", "ReplicationPad2d"])
     yield "Embedding", (h, f), (n, w)
 
 

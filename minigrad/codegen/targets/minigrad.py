@@ -19,7 +19,7 @@ from minigrad.codegen.steps import Operand, Spelling
 from minigrad.formulas import POWER, PRECEDENCE, least_precedence
 from minigrad.graph import Constant, Node, Op, Variable
 from minigrad.ops.arithmetic import Comparison
-from minigrad.ops.effects import RandomMask
+from minigrad.ops.effects import RandLike, RandnLike, RandomMask
 from minigrad.ops.indexing import INDICES, MASK, subscript
 from minigrad.ops.losses import class_axis
 from minigrad.ops.windows import Sliding
@@ -32,7 +32,8 @@ PATHS = {
     for name, kind in inspect.getmembers(module, inspect.isclass)
     if issubclass(kind, Op) and kind.pure and inspect.getmodule(kind) is module
 }
-WRITABLE = {*PATHS, AdaptivePool, BatchMultiple, BatchSize, Losses, Positions, RandomMask}
+WRITABLE = {*PATHS, AdaptivePool, BatchMultiple, BatchSize, Losses, Positions}
+WRITABLE |= {RandLike, RandnLike, RandomMask}
 
 
 def is_number(node: Node) -> bool:
@@ -186,6 +187,11 @@ class Speller:
     def write_conv2d(self, node: Node) -> str:
         groups = Setting("groups", node.op.groups, 1)
         return call(f"{self.functional}.conv2d", 2, *moves(node.op.sliding, 1), groups)
+
+    def write_conv_transpose2d(self, node: Node) -> str:
+        extra = Setting("output_padding", shortest("output_padding", node.op.output_padding), 0)
+        settings = *moves(node.op.sliding, 1), extra, Setting("groups", node.op.groups, 1)
+        return call(f"{self.functional}.conv_transpose2d", 2, *settings)
 
     def write_max_pool2d(self, node: Node) -> str:
         kernel = shortest("kernel_size", node.op.kernel)

@@ -12,6 +12,7 @@ import numpy as np
 from minigrad import ops
 from minigrad.convert.aten.shapes import axes, reshape, sizes
 from minigrad.graph import Node, Operand
+from minigrad.ops.gaussian import NormalCdf
 
 
 def scaled(x: Operand, alpha: float) -> Operand:
@@ -138,7 +139,19 @@ def addmm(c: Node, a: Node, b: Node, beta: float = 1, alpha: float = 1) -> Node:
 
 RULES: dict[str, Callable[..., Any]] = {
     name: getattr(ops, name)
-    for name in ["abs", "cos", "exp", "log", "maximum", "minimum", "sin", "sqrt", "tanh", "where"]
+    for name in [
+        "abs",
+        "cos",
+        "exp",
+        "floor",
+        "log",
+        "maximum",
+        "minimum",
+        "sin",
+        "sqrt",
+        "tanh",
+        "where",
+    ]
 } | {
     "add": lambda a, b, alpha=1: a + scaled(b, alpha),
     "sub": lambda a, b, alpha=1: a - scaled(b, alpha),
@@ -154,6 +167,8 @@ RULES: dict[str, Callable[..., Any]] = {
     "rsqrt": lambda x: x**-0.5,
     "reciprocal": lambda x: 1 / x,
     "log1p": lambda x: ops.log(1 + x),
+    "erf": lambda x: 2 * NormalCdf()(math.sqrt(2) * x) - 1,
+    "ceil": lambda x: -ops.floor(-x),
     "sign": lambda x: (x > 0) - (x < 0),
     "addcmul": lambda x, a, b, value=1: x + scaled(a * b, value),
     "addcdiv": lambda x, a, b, value=1: x + scaled(a / b, value),
@@ -185,6 +200,12 @@ RULES: dict[str, Callable[..., Any]] = {
     "full_like": full_like,
     "fill": full_like,
     "copy": lambda x, source, non_blocking=False: ops.broadcast_like(source, x),
+    # Drawing
+    "rand": lambda shape: ops.rand_like(ops.broadcast_to(np.float32(0), shape)),
+    "randn": lambda shape: ops.randn_like(ops.broadcast_to(np.float32(0), shape)),
+    "rand_like": ops.rand_like,
+    "randn_like": ops.randn_like,
+    "uniform": lambda x, low=0, high=1: low + (high - low) * ops.rand_like(x),
     # Reductions
     "sum": reduction(ops.sum),
     "mean": reduction(ops.mean),

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn, ops
-from minigrad.convert.aten import ceil
 from minigrad.convert.aten.shapes import cut, pad, sizes, unflatten
 from minigrad.graph import Node
+from minigrad.nn.group_norm import normalize_groups
 from minigrad.nn.linear import linear
 from minigrad.nn.normalization import moments, normalize
 from minigrad.nn.parameter import State
@@ -79,7 +79,7 @@ def max_pool2d(
     ceil_mode: bool = False,
 ) -> Node:
     window = both(kernel), both(stride or kernel), both(padding), both(dilation)
-    return ceil.max_pool2d(x, *window, ceil_mode)
+    return ops.max_pool2d(x, *window, ceil_mode)
 
 
 def avg_pool2d(
@@ -94,7 +94,7 @@ def avg_pool2d(
     if divisor is not None:
         raise NotImplementedError("divisor_override")
     window = both(kernel), both(stride or kernel), both(padding)
-    return ceil.avg_pool2d(x, *window, ceil_mode, count_include_pad)
+    return ops.avg_pool2d(x, *window, ceil_mode, count_include_pad)
 
 
 def along_a_row(rule: Callable[..., Node]) -> Callable[..., Node]:
@@ -138,7 +138,15 @@ def upsample(x: Node, size: Any, *rest: Any, mode: str, antialias: bool = False)
     align_corners, (factors, *others) = (None, rest) if "nearest" in mode else (rest[0], rest[1:])
     if others:
         raise NotImplementedError("both a size and scales")
-    return ops.interpolate(x, size, factors, mode, align_corners or None, antialias)
+    return ops.interpolate(x, size, factors, mode, align_corners, antialias)
+
+
+def upsample_row(x: Node, size: Any, *rest: Any, mode: str) -> Node:
+    *flags, factors = rest
+    row = upsample(
+        ops.expand_dims(x, 2), size and (1, *size), *flags, factors and (1, *factors), mode=mode
+    )
+    return ops.flatten(row, 2)
 
 
 def affine(x: Node, weight: Node | None, bias: Node | None) -> Node:
@@ -206,8 +214,7 @@ def instance_norm(
 def group_norm(
     x: Node, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5, _: bool = True
 ) -> Node:
-    grouped = ops.flatten(unflatten(x, 1, [groups, -1]), 2)
-    y = ops.reshape_like(normalize(grouped, *moments(grouped, (2,)), eps), x)
+    y = normalize_groups(x, groups, sizes(x)[1], len(sizes(x)), eps)
     return affine(y, *by_channel(x, weight, bias))
 
 
@@ -222,6 +229,15 @@ def rms_norm(x: Node, shape: Sizes, weight: Node | None = None, eps: float | Non
     return affine(
         x * (ops.mean(x**2, tuple(range(-len(shape), 0)), True) + eps) ** -0.5, weight, None
     )
+
+
+def embedding(table: Node, tokens: Node, padding: int = -1, by_frequency: bool = False) -> Node:
+    if by_frequency:
+        raise NotImplementedError("scale_grad_by_freq")
+    rows = table[tokens]
+    if padding < 0:
+        return rows
+    return ops.where(ops.expand_dims(ops.equal(tokens, padding), -1), ops.stop_gradient(rows), rows)
 
 
 def attention(
@@ -276,8 +292,8 @@ def hardtanh(x: Node, low: float = -1, high: float = 1) -> Node:
 
 
 def glu(x: Node, dim: int = -1) -> Node:
-    half = sizes(x)[dim] // 2
-    return cut(x, dim, 0, half) * ops.sigmoid(cut(x, dim, half))
+    values, gates = ops.split(x, 2, dim)
+    return values * ops.sigmoid(gates)
 
 
 def softplus(x: Node, beta: float = 1, threshold: float = 20) -> Node:
@@ -288,9 +304,11 @@ def softplus(x: Node, beta: float = 1, threshold: float = 20) -> Node:
 SAME_NAME: list[Callable[..., Any]] = [
     adaptive_avg_pool1d, adaptive_max_pool2d, avg_pool2d, avg_pool3d,
     batch_norm, bernoulli, conv1d, conv2d,
-    conv_transpose2d, dropout, elu, feature_dropout, glu, group_norm, hardtanh, instance_norm,
+    conv_transpose2d, dropout, elu, embedding,
+    feature_dropout, glu, group_norm, hardtanh, instance_norm,
     layer_norm, leaky_relu, max_pool2d, rms_norm, softplus, weight_norm, ops.adaptive_avg_pool2d,
     ops.hardsigmoid, ops.hardswish, ops.relu, ops.relu6, ops.sigmoid,
+    ops.gelu, ops.silu,
 ]  # fmt: skip
 RULES: dict[str, Callable[..., Any]] = {
     **{rule.__name__: rule for rule in SAME_NAME},
@@ -305,6 +323,8 @@ RULES: dict[str, Callable[..., Any]] = {
     "celu": lambda x, alpha=1: alpha * elu(x / alpha),
     "max_pool1d": along_a_row(max_pool2d),
     "avg_pool1d": along_a_row(avg_pool2d),
+    "upsample_nearest1d": functools.partial(upsample_row, mode="nearest"),
+    "upsample_linear1d": functools.partial(upsample_row, mode="bilinear"),
     "upsample_nearest2d": functools.partial(upsample, mode="nearest"),
     "upsample_nearest_exact2d": functools.partial(upsample, mode="nearest-exact"),
     "upsample_bilinear2d": functools.partial(upsample, mode="bilinear"),

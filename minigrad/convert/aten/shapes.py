@@ -10,6 +10,7 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.graph import Constant, Node, current_scope
+from minigrad.ops.indexing import along_axis
 from minigrad.shapes import Axis, ShapeError, axes_of
 
 EVERYTHING = slice(None)
@@ -31,12 +32,6 @@ def axes(dim: int | Sequence[int] | None) -> Axis:
     if isinstance(dim, Sequence):
         return dim[0] if len(dim) == 1 else tuple(dim) or None
     return dim
-
-
-def along(x: Node, dim: int, key: Any) -> Node:
-    """Index one axis."""
-    before = (EVERYTHING,) * dim if dim >= 0 else (...,)
-    return x[*before, key, *(EVERYTHING,) * (-dim - 1)]
 
 
 def reshape(x: Node, shape: Sequence[Any]) -> Node:
@@ -105,7 +100,7 @@ def cat(pieces: Sequence[Node], dim: int = 0) -> Node:
 def cut(x: Node, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Node:
     key = slice(start or None, None if end is None or end > FAR_END else end, step)
     key = slice(key.start, key.stop) if step == 1 else key
-    return x if key == EVERYTHING else along(x, dim, key)
+    return x if key == EVERYTHING else along_axis(x, dim, key)
 
 
 def slice_scatter(
@@ -119,7 +114,7 @@ def slice_scatter(
         after = [cut(x, dim, end)] if chosen[-1] < positions[-1] else []
         return ops.concatenate([*before, piece, *after], dim) if before or after else piece
     positions[chosen] = len(positions) + np.arange(len(chosen))
-    return along(ops.concatenate([x, piece], dim), dim, positions)
+    return along_axis(ops.concatenate([x, piece], dim), dim, positions)
 
 
 def select_scatter(x: Node, piece: Node, dim: int, position: int) -> Node:
@@ -142,7 +137,7 @@ def gather(x: Node, dim: int, positions: Node, sparse_grad: bool = False) -> Nod
 
 def flip(x: Node, dims: Sequence[int]) -> Node:
     for dim in dims:
-        x = along(x, dim, slice(None, None, -1))
+        x = along_axis(x, dim, slice(None, None, -1))
     return x
 
 
@@ -163,7 +158,7 @@ def window_positions(length: int, size: int, step: int, dilation: int = 1) -> np
 
 def unfold(x: Node, dim: int, size: int, step: int) -> Node:
     dim %= len(sizes(x))
-    return movedim(along(x, dim, window_positions(sizes(x)[dim], size, step)), dim + 1, -1)
+    return movedim(along_axis(x, dim, window_positions(sizes(x)[dim], size, step)), dim + 1, -1)
 
 
 def im2col(x: Node, kernel: Any, dilation: Any, padding: Any, stride: Any) -> Node:
@@ -221,9 +216,8 @@ RULES: dict[str, Callable[..., Any]] = {
     "stack": ops.stack,
     "slice": cut,
     "narrow": lambda x, dim, start, length: cut(x, dim, start, start + length or None),
-    "select": along,
-    "index_select": along,
-    "embedding": lambda table, tokens, *_: table[tokens],
+    "select": along_axis,
+    "index_select": along_axis,
     "constant_pad_nd": lambda x, widths, value=0: pad(x, widths, "constant", value),
     # A change to a view is written back into its base.
     "transpose_scatter": lambda x, view, a, b: transpose(view, a, b),

@@ -132,8 +132,8 @@ class Node:
         self.op: Any = op
         self.inputs = tuple(inputs)
         self.name = op.name
-        self.scope = current_scope.get()
-        self.origin: tuple[str, int] | None = calling_line()
+        self.scope = scope = current_scope.get()
+        self.origin: tuple[str, int] | None = (scope and scope.origin) or calling_line()
         shapes = [node.shape for node in self.inputs]
         self.shape: Shape | None = None if None in shapes else result_shape(op, shapes)
 

@@ -12,11 +12,16 @@ from types import FrameType
 PATIENCE = 2.0  # seconds; an interrupt that is repeated after this long ends an endless loop
 
 
+is_holding = False
+
+
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Let a `with` block finish before an interrupt takes effect."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+    global is_holding
+    is_exposed = threading.current_thread() is threading.main_thread() and not is_holding
+    handler = signal.getsignal(signal.SIGINT) if is_exposed else None
+    if not callable(handler):
         yield  # no interrupt can arrive here
         return
     arrivals: list[float] = []
@@ -29,8 +34,10 @@ def uninterrupted() -> Iterator[None]:
 
     signal.signal(signal.SIGINT, hold)
     try:
+        is_holding = True
         yield
     finally:
+        is_holding = False
         signal.signal(signal.SIGINT, handler)
         if arrivals:
             handler(signal.SIGINT, None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from itertools import zip_longest
 from typing import TypeGuard
@@ -35,6 +36,7 @@ def product(sizes: Shape) -> Size:
     return math.prod(sizes) if is_known(sizes) else None
 
 
+@functools.lru_cache(maxsize=1024)
 def broadcast(*shapes: Shape) -> Shape:
     """Return the shape that NumPy's broadcasting gives to arrays of these shapes."""
     result: list[Size] = []

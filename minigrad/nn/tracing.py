@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.executor import commit
-from minigrad.graph import Array, DType, Node, Variable, as_array
+from minigrad.graph import LIBRARY, Array, DType, Node, Variable, as_array, calling_line
 from minigrad.plan.cache import Programs, run_traced
 
 # Models of the same structure share a program: it holds no weights of its own.
@@ -16,10 +16,17 @@ PREDICTIONS = Programs()
 
 
 class Scope:
-    """One call of a module. Every node remembers the scope that it was built in."""
+    """One call of a module. Every node remembers the scope that it was built in.
+
+    If the module's `forward` is the library's, all its nodes come from the user's line that called
+    it, which is its `origin`. In a `forward` of the user's own, each node has its own line.
+    """
 
     def __init__(self, module: Any, parent: Scope | None) -> None:
         self.module, self.parent = module, parent
+        self.origin: tuple[str, int] | None = None
+        if hasattr(module.forward, "__code__") and LIBRARY in module.forward.__code__.co_filename:
+            self.origin = (parent and parent.origin) or calling_line()
 
     @property
     def path(self) -> str:

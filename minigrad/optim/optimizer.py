@@ -80,8 +80,9 @@ class Optimizer:
                 raise ShapeError(f"{parameter!r} was given a gradient of shape {grad.shape}.")
         for parameter, grad in learning:
             self.steps[parameter] += 1
-            # A single number goes as a view with one axis, so that an update may index it.
-            arrays = map(np.atleast_1d, [parameter.data, grad, *self.memory_of(parameter)])
+            arrays = [parameter.data, grad, *self.memory_of(parameter)]
+            if grad.ndim == 0:  # as views with one axis, so that an update may index them
+                arrays = [array[None] for array in arrays]
             self.update(self.steps[parameter], *arrays)
 
     def memory_of(self, parameter: Parameter) -> list[Array]:

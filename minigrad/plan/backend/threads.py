@@ -7,8 +7,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -33,8 +32,10 @@ def available() -> int:
 
 
 @functools.cache
-def pool_of(process: int) -> tuple[ThreadPoolExecutor, threading.Lock]:
+def pool_of(process: int) -> tuple[Any, threading.Lock]:
     """Return a process's threads, and the lock on them. A forked child has none of its parent's."""
+    from concurrent.futures import ThreadPoolExecutor
+
     return ThreadPoolExecutor(MOST_LANES - 1, "minigrad"), threading.Lock()
 
 
@@ -44,11 +45,14 @@ def in_turn(jobs: Sequence[Job]) -> None:
         job()
 
 
-def at_once(pool: ThreadPoolExecutor, jobs: Sequence[Job]) -> None:
+def at_once(pool: Any, jobs: Sequence[Job]) -> None:
     """Do the first job on this thread and the others on the pool's. Wait for all."""
-    others = [pool.submit(contextvars.copy_context().run, job) for job in jobs[1:]]
+    others = []
+    with suppress(RuntimeError):  # the pool closes when the main thread ends, though others go on
+        for job in jobs[1:]:
+            others.append(pool.submit(contextvars.copy_context().run, job))
     try:
-        jobs[0]()
+        in_turn([jobs[0], *jobs[1 + len(others) :]])
     finally:
         errors = [other.exception() for other in others]
     for error in filter(None, errors):

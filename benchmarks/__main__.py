@@ -12,6 +12,7 @@ NAMES = [
     "growth",
     "waiting",
     "lessons",
+    "projects",
     "looking",
     "folding",
     "grading",

@@ -105,6 +105,9 @@ def graph_cases(rng: Generator, leaf: str) -> Cases:
         code = f"y = ({use}) * 2 + ({use}) * 5\ny.backward()"
         yield case(used, code, 7.0 * slope, {OVERWRITTEN: [2 * slope, 5 * slope]})
     shared = "a result that is used twice"
+    yield case(
+        shared, "h = a * 3\ny = h + h\ny.backward()", 6.0, {OVERWRITTEN: [3], TWICE: [9, 12]}
+    )
     for total in ["h * 2 + h * 5", "h + h * 6", "h * 6 + h", "h + h * 2 * 3", "h * 2 * 3 + h"]:
         early, twice = [3.0, 6, 15, 18], [24.0, 27, 36, 39, 42]
         code = f"h = a * 3\ny = {total}\ny.backward()"
@@ -163,6 +166,7 @@ def value(rng: Generator) -> Cases:
         wrong = REFLECTED.get(expression)
         signs: Mistakes = {SWAPPED: {"y.data": value_of(wrong, *inputs)}} if wrong else {}
         yield Case(f"`{expression}`", f"{code}\ny = {expression}", expected, signs)
+    yield Case("`relu` near 0", "y = Value(0.01).relu()", {"y.data": 0.01})
     overflow = "your `tanh` is made of exponentials, which overflow. `math.tanh` doesn't."
     signs = {overflow: {CODE: Raises("OverflowError")}}
     for x in (1000.0, -1000.0):
@@ -201,6 +205,9 @@ def backward(rng: Generator) -> Cases:
     yield Case("the gradient of `relu` at 0", code.format("a.relu()"), {"a.grad": 0.0})
     yield Case("the gradient of a square at 0", code.format("a ** 2"), {"a.grad": 0.0})
     yield Case("the gradient of a product with 0", code.format("a * 3"), {"a.grad": 3.0})
+    for x in (0.01, -0.01):
+        near = f"a = Value({x})\na.relu().backward()"
+        yield Case("the gradient of `relu` near 0", near, {"a.grad": float(x > 0)})
     equal = "a, b = Value(2.0), Value(2.0)\ny = (a * 3) * (b * 3)\ny.backward()"
     yield Case("two values that are equal", equal, {"a.grad": 18.0, "b.grad": 18.0})
     yield from graph_cases(rng, "Value({})")

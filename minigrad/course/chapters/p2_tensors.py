@@ -20,6 +20,7 @@ from minigrad.course.stages.oracle import (
     Formula,
     Generator,
     Sample,
+    between,
     frees_memory,
     given,
     has_shape,
@@ -55,7 +56,7 @@ def elementwise(rng: Generator) -> list[list[Case]]:
         inputs = {name: sample(rng, 3, positive=name == "a") for name in names_in(formula)}
         mistakes = {SWAPPED: REFLECTED[expression]} if expression in REFLECTED else {}
         pairs.append(operation(rng, expression, formula, inputs, mistakes=mistakes))
-    return pairs
+    return [*pairs, operation(rng, "a.relu()", mg.relu, {"a": given([-0.01, 0.01])})]
 
 
 @project.stage(
@@ -158,17 +159,19 @@ def backward(rng: Generator) -> Cases:
     yield Case("`backward()` from a shape of (1,)", code, {"a.grad": np.array([2.0])})
     pair = f"a = {x.leaf}\nb = {z.leaf}\n"
     ones, threes = np.ones((2, 2)), np.full((2, 2), 3.0)
-    for code in [
-        "((a + b) * 1).sum().backward()\n(a * 2).sum().backward()",
-        "(((a + b) + a * 2) * 1).sum().backward()",
-        "((a * 2 + (a + b)) * 1).sum().backward()",
+    for code, uses in [
+        ("((a + b + a) * 1).sum().backward()", 2),
+        ("((a + (b + a)) * 1).sum().backward()", 2),
+        ("((a + b + a * 2) * 1).sum().backward()", 3),
+        ("((a * 2 + (a + b)) * 1).sum().backward()", 3),
+        ("((a + b) * 1).sum().backward()\n(a * 2).sum().backward()", 3),
     ]:
-        expected = {"a.grad": threes, "b.grad": ones}
-        signs = {ALIASED: {"a.grad": threes, "b.grad": threes}}
-        overwritten = {OVERWRITTEN: {"a.grad": Satisfies("1 or 2", lambda g: (g == 1) | (g == 2))}}
-        yield Case(
-            "two leaves that get the same gradient", pair + code, expected, signs | overwritten
-        )
+        signs: Mistakes = {
+            ALIASED: {"b.grad": between(2, 4)},
+            OVERWRITTEN: {"a.grad": between(1, uses - 1), "b.grad": ones},
+        }
+        expected = {"a.grad": uses * ones, "b.grad": ones}
+        yield Case("two leaves that get the same gradient", pair + code, expected, signs)
     code = f"a = {x.leaf}\na.sum().backward()\na.sum().backward()"
     yield Case("two backward passes through `sum`", code, {"a.grad": 2 * ones})
     code = f"a = {x.leaf}\n(a * 2).sum().backward()\na.grad = None\n(a * 3).sum().backward()"

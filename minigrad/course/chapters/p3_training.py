@@ -443,6 +443,7 @@ def loader_cases() -> Cases:
         yield Case("the batches of a `DataLoader`", code, expected, dropped if count == 5 else {})
     types = "[(isinstance(t, torch.Tensor), t.numpy().dtype.name) for t in next(iter(loader))]"
     yield Case("the types in a batch", code, {types: [(True, "float64"), (True, "int64")]})
+    yield Case("the default size of a batch", start.format(5), {"len(data.DataLoader(pairs))": 5})
     twice = {"[len(list(loader)) for epoch in range(2)]": [3, 3]}
     yield Case("a second epoch", code, twice)
     setup = f"{start.format(30)}loader = data.DataLoader(pairs, batch_size=8, shuffle=True)"

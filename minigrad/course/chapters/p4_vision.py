@@ -34,6 +34,7 @@ CONSTANT_STATISTICS = (
     "the mean and the variance are treated as constants. Each depends on every element, so the "
     "gradient flows through them too."
 )
+RUNNING_IN_TRAINING = "in training it uses the running averages. Use the batch's own statistics."
 ONES = "x = torch.ones(1, 1, 3, 3, requires_grad=True)\n"
 COVERED = np.array([[[[1.0, 2, 1], [2, 4, 2], [1, 2, 1]]]])  # by how many windows of 2 x 2
 
@@ -242,7 +243,10 @@ def batch_norm(rng: Generator) -> Cases:
     expected['{"running_mean", "running_var"} <= set(model.state_dict())'] = True
     yield Case("a new `BatchNorm2d`", "model = nn.BatchNorm2d(2)", expected)
     mistakes: dict[str, Formula] = {
-        "in training it uses the running averages. Use the batch's own.": lambda x: x * 1,
+        RUNNING_IN_TRAINING: lambda x: x * 1,
+        f"{RUNNING_IN_TRAINING} It is only `eval` that wants the averages.": lambda x: (
+            (x - 0.1 * mg.mean(x, axes, True)) / mg.sqrt(0.9 + 0.12 * mg.var(x, axes, True))
+        ),
         "the variance is divided by n - 1. Only `running_var` wants that.": lambda x: normalized(
             x, axes, correction=6 / 5
         ),

@@ -197,7 +197,8 @@ def gpt(weights: dict[str, Any], tokens: Array, heads: int, slip: str = "") -> N
         for start in range(0, width, size):
             q, k, v = (qkv[..., at : at + size] for at in range(start, 3 * width, width))
             mixed.append(attend(q, k, v, 3, size**-0.5, mask))
-        x = x + linear(mg.concatenate(mixed, -1), f"{block}.attn.c_proj")
+        joined = mg.concatenate(mixed, 1 if slip == "heads" else -1)
+        x = x + linear(mg.reshape(joined, (-1, length, width)), f"{block}.attn.c_proj")
         hidden = linear(norm(x, f"{block}.ln_2"), f"{block}.mlp.c_fc")
         x = x + linear(mg.relu(hidden) if slip == "gelu" else gelu(hidden), f"{block}.mlp.c_proj")
     return (x if slip == "ln_f" else norm(x, "ln_f")) @ weights["wte.weight"].T
@@ -206,6 +207,7 @@ def gpt(weights: dict[str, Any], tokens: Array, heads: int, slip: str = "") -> N
 SLIPS = {
     "mask": "the attention is not causal.",
     "positions": "the embeddings of the positions are never added.",
+    "heads": "the heads are joined by a reshape alone. Swap the axes back first.",
     "gelu": "the MLP uses ReLU, and not GELU.",
     "ln_f": "the last layer norm, `ln_f`, is never applied.",
 }
@@ -273,7 +275,7 @@ def model(rng: Generator) -> Cases:
             slip: mg.Executor(gpt(weights, np.array(tokens), heads, slip)).run()
             for slip in ["", *SLIPS]
         }
-        about = f"the scores for {heads} head(s), {depth} block(s) and the tokens {tokens}"
+        about = f"the scores with `heads={heads}, depth={depth}`, for the tokens {tokens}"
         yield Case(about, code, {"y": scores[""]}, {t: {"y": scores[s]} for s, t in SLIPS.items()})
     seed, names = sample(rng, 2, 4, 5), ["wte.weight", "wpe.weight", "h.0.attn.c_attn.weight"]
     grads = gradients_of(

@@ -20,7 +20,8 @@ def suspects(failing: Sequence[set[Line]], passing: Sequence[set[Line]]) -> list
     failed, passed = (Counter(line for run in runs for line in run) for runs in (failing, passing))
     score = {line: failed[line] / math.sqrt(failed[line] + passed[line]) for line in failing[0]}
     ranked = sorted(score, key=lambda line: (-score[line], line))
-    return sorted(line for line in ranked[:MOST_LINES] if score[line] >= score[ranked[0]] / 2)
+    likely = [line for line in ranked if not passed[line] or score[line] >= score[ranked[0]] / 2]
+    return sorted(likely[:MOST_LINES])
 
 
 def listing(lines: Iterable[Line], files: dict[str, str]) -> str:

@@ -110,21 +110,30 @@ class StudentProcess:
 
     def decode(self, data: Any, depth: int = 8) -> Any:
         """Undo `worker.plain`."""
+        if not depth:
+            return Other("list that is nested too deeply")
         if isinstance(data, list):
-            return [self.decode(item, depth - 1) for item in data] if depth else Other("list")
+            return [self.decode(item, depth - 1) for item in data]
         if not isinstance(data, dict):
             return data
+        if "tuple" in data:
+            return tuple(self.decode(list(data["tuple"]), depth))
         if "array" in data:
             return np.array(data["array"], float).reshape(data["shape"])
         if "error" in data:
-            types = [str(data["error"][0])[:100], *map(str, data["error"][1:])]
-            return Error(types, str(data["message"])[:600], self.own(data["frames"]))
-        return Other(str(data["other"])[:100])
+            first, *bases = map(text, data["error"])
+            return Error([first, *bases], text(data["message"]), self.own(data["frames"]))
+        return Other(text(data["other"]))
 
     def own(self, places: Any) -> list[Line]:
         """Return those of some places that are in the student's files."""
-        lines = [Line(file, int(number), str(function)[:100]) for file, number, function in places]
+        lines = [Line(file, int(number), str(function)) for file, number, function in places]
         return [line for line in lines if line.file in self.files]
+
+
+def text(data: Any) -> str:
+    """Return a string from a reply, cut short, and such that any file can hold it."""
+    return str(data)[:600].encode(errors="replace").decode()
 
 
 def is_final(error: Error) -> bool:

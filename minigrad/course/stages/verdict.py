@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from minigrad.course.attempt import Status
 from minigrad.course.checks.reprs import describe
-from minigrad.course.stages.cases import Case, Error, Outcome
+from minigrad.course.stages.cases import CODE, Case, Error, Outcome
 from minigrad.course.stages.localization import listing, suspects
 from minigrad.course.stages.package import read_package
 from minigrad.course.stages.process import (
@@ -21,10 +21,11 @@ from minigrad.course.stages.process import (
     start_python,
 )
 from minigrad.course.stages.stage import Check, Stage, cases_of, summary
-from minigrad.course.stages.worker import PACKAGE
+from minigrad.course.stages.worker import PACKAGE, ForbiddenImport
 from minigrad.files import PathLike
 
 NOTEBOOK_SEED = 0
+FORBIDDEN = ForbiddenImport.__name__
 IMPORT = Case(f"`import {PACKAGE}`", f"import {PACKAGE}", {}, budget=100_000)
 MAKE_PACKAGE = (
     f"Make a folder `{PACKAGE}` beside the notebook, with a file `__init__.py` in it. That file "
@@ -47,6 +48,12 @@ class Trial(NamedTuple):
     case: Case
     outcome: Outcome
     fault: tuple[str, str] | None
+
+    @property
+    def error(self) -> str:
+        """The type of the exception that is the fault, or "" if there is none."""
+        result = self.outcome.results[self.fault[0]] if self.fault else None
+        return result.types[0] if isinstance(result, Error) else ""
 
 
 @dataclass
@@ -154,9 +161,13 @@ def attempt_quickly(process: StudentProcess, case: Case) -> Trial:
 def run_all(
     process: StudentProcess, stage: Stage, run: Callable[[StudentProcess, Case], Trial]
 ) -> list[Trial]:
-    """Run a stage's visible cases, for as long as the process lasts."""
-    cases = cases_of(stage.check, NOTEBOOK_SEED)
-    return [run(process, case) for case in cases if not process.has_ended]
+    """Run a stage's visible cases. If the process ends, the last of those returned has failed."""
+    trials = []
+    for case in cases_of(stage.check, NOTEBOOK_SEED):
+        trials.append(run(process, case))
+        if process.has_ended:
+            break
+    return trials
 
 
 def passes(process: StudentProcess, check: Check, seed: int) -> bool:
@@ -166,28 +177,30 @@ def passes(process: StudentProcess, check: Check, seed: int) -> bool:
 
 def failure(stage: Stage, trials: list[Trial], files: dict[str, str]) -> StageVerdict:
     """Explain the first case that failed. The others help to find the lines that are at fault."""
-    case, outcome, (expression, fault) = next((c, o, fault) for c, o, fault in trials if fault)
-    actual, diagnosis = outcome.results[expression], case.diagnosis(outcome)
-    kind = actual.types[0] if isinstance(actual, Error) else None
-    if kind in ENDINGS:
-        fault = ENDINGS[kind].format(budget=case.budget)
-        diagnosis = BUSY_IMPORT if case is IMPORT and kind != CRASHED else diagnosis
-    elif kind == "ForbiddenImport":
+    first = next(trial for trial in trials if trial.fault)
+    case, outcome, (expression, fault) = first.case, first.outcome, first.fault or (CODE, "")
+    actual, diagnosis, error = outcome.results[expression], case.diagnosis(outcome), first.error
+    if error in ENDINGS:
+        fault = ENDINGS[error].format(budget=case.budget)
+        diagnosis = BUSY_IMPORT if case is IMPORT and error != CRASHED else diagnosis
+    elif error == FORBIDDEN:
         fault, diagnosis = forbidden(actual.message, files)
     subject = f"`{expression}`" if expression else "It" if case is IMPORT else "The code below"
     problem = f"Something is wrong with {case.about}. {subject} {fault}"
+    problem += "" if problem.endswith((".", "?")) else "."
+
     evidence = {} if case is IMPORT else {"To see it, run": f"{case.program}\n{expression}".strip()}
-    if kind is None:
+    if error:
+        evidence["Your lines, innermost last"] = listing(actual.frames, files)
+    else:
         evidence |= {"Expected": describe(case.expected.get(expression)), "Yours": describe(actual)}
-    elif lines := listing(actual.frames, files):
-        evidence["Your lines, innermost last"] = lines
-    if case is not IMPORT and kind not in ("ForbiddenImport", *ENDINGS):
-        passed = [trial.outcome.lines for trial in trials if not trial.fault]
-        failed = [trial.outcome.lines for trial in trials if trial.fault]
-        if lines := listing(suspects(failed, passed), files):
-            evidence["Your lines that go most with the failing cases"] = lines
+    if case is not IMPORT and error not in (FORBIDDEN, *ENDINGS):
+        # A case that fails in another way, say for a method not yet written, is another story.
+        failed = [t.outcome.lines for t in trials if t.fault and t.error == error]
+        passed = [t.outcome.lines for t in trials if not t.fault]
+        evidence["Your lines to look at first"] = listing(suspects(failed, passed), files)
     return StageVerdict(
-        stage, "wrong", problem + "." * (problem[-1] not in ".?"), diagnosis, evidence
+        stage, "wrong", problem, diagnosis, {k: v for k, v in evidence.items() if v}
     )
 
 

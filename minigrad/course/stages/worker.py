@@ -81,7 +81,11 @@ class Run:
         self.results: list[Any] = []
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        return self.on_line if frame.f_code.co_filename in self.files else None
+        code = frame.f_code
+        if code.co_filename not in self.files:
+            return None
+        self.lines.add((code.co_filename, code.co_firstlineno, code.co_name))  # it has the defaults
+        return self.on_line
 
     def on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         code = frame.f_code
@@ -130,7 +134,8 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, int | float | str):
         return value
     if isinstance(value, list | tuple) and len(value) <= MOST_ELEMENTS:
-        return [plain(item) for item in value]
+        items = [plain(item) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size <= MOST_ELEMENTS:
         return {"array": value.ravel().tolist(), "shape": value.shape}
     return {"other": f"{type(value).__name__}{getattr(value, 'shape', '')}"}

@@ -54,7 +54,6 @@ class Update:
         """Keep a copy of the file, and then rewrite it. Return the copy's path."""
         self.mine.cells = with_distinct_ids(list(self.merged()))
         self.mine.metadata["minigrad"] = {"cells": self.after}
-        self.mine.nbformat_minor = max(self.mine.nbformat_minor, self.latest.nbformat_minor)
         content, folder = editions.as_bytes(self.mine), self.path.parent / workbook.BACKUPS
         copies = (folder / f"{self.path.stem}_{n}.ipynb" for n in itertools.count(1))
         backup = next(path for path in copies if not path.exists())
@@ -134,7 +133,7 @@ def with_distinct_ids(cells: list[Any]) -> list[Any]:
 
 def read(path: Path) -> Any:
     """Read a notebook, forgiving the small faults of form that editors leave."""
-    notebook = {"metadata": {}, "nbformat": 4, "nbformat_minor": 0} | json.loads(path.read_bytes())
+    notebook = {"metadata": {}, **json.loads(path.read_bytes()), "nbformat": 4, "nbformat_minor": 5}
     unrun = {"code": {"outputs": [], "execution_count": None}}
     notebook["cells"] = [
         {"metadata": {}, "source": "", **unrun.get(cell["cell_type"], {}), **cell}

@@ -19,6 +19,7 @@ from minigrad.graph import Array
 ENOUGH_FOR_ONE, ENOUGH_FOR_ALL = 50, 75
 EACH_DIFFERENCE, EACH_COMMENT_WORD = 3, 4
 SHORT = 20  # an answer with fewer runs is what everyone would write
+MOST_SUBMISSIONS = 3000  # every pair is weighed
 ALIKE = 0.85  # the share of its runs that makes an answer another's in all but details
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+
+from dateutil.parser import parse
 
 from minigrad.course import catalog
 from minigrad.grading.assignment import Assignment
@@ -130,11 +133,7 @@ class Decisions:
                 raise ValueError(f"{what!r} takes 0 to {most:g} points, not {text!r}.")
             return points
         if what == "due":
-            try:
-                time = text.upper() if ":" in text else f"{text} 23:59:59"
-                return datetime.fromisoformat(time).timestamp()
-            except ValueError:
-                raise ValueError(f"Write {text!r} in the form 2027-01-31 23:59.") from None
+            return moment(text)
         if "penalty" in what:
             if given is None or not is_share or given > 100:
                 raise ValueError(f"{what!r} takes a percentage, such as 10%, not {text!r}.")
@@ -176,3 +175,19 @@ class Decisions:
         """Give the instructor an empty file to write in, if there is none."""
         if not self.path.exists():
             Table(*HEADINGS).save(self.path)
+
+
+def moment(text: str) -> float:
+    """Read a date as any spreadsheet writes it, if it can mean only one. A day ends at midnight."""
+    is_year_first = text[:4].isdigit()
+    with contextlib.suppress(ValueError, OverflowError):
+        # The two readings differ if the day and the month could be swapped, or one is missing.
+        one = parse(text.upper(), default=datetime(2001, 1, 1, 23, 59, 59))
+        other = parse(
+            text.upper(), default=datetime(2002, 3, 3, 23, 59, 59), dayfirst=not is_year_first
+        )
+        if one == other:
+            return one.timestamp()
+    raise ValueError(
+        f"Write {text!r} in the form 2027-01-31T23:59, which a spreadsheet leaves alone."
+    )

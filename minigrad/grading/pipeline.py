@@ -72,7 +72,12 @@ def grade(
         notes.append(f"Students with no total until their written answers are marked: {waiting}.")
     results = Results(out, assignment, scores)
     results.write_marks(batch.litter)
-    results.write_copying(graded, *copies_among(graded, assignment))
+    compared = graded if len(graded) <= copying.MOST_SUBMISSIONS else []
+    if not compared:
+        notes.append(
+            f"Copies are not looked for among over {copying.MOST_SUBMISSIONS} submissions."
+        )
+    results.write_copying(compared, *copies_among(compared, assignment))
     results.write_report(
         decisions, possible, roster.absent(students) if roster.sheet else None, notes
     )

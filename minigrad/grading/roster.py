@@ -48,15 +48,17 @@ class Roster:
 
     def read_sheet(self, sheet: Sheet) -> None:
         """Index the rows, and note each student's group."""
-        for column in range(sheet.column):
-            heading, cells = sheet.header[column], sheet.cells(column)
+        for column, heading in enumerate(sheet.header):
+            cells, is_before_grade = sheet.cells(column), column < sheet.column
             for row, person in self.people.items():
-                if column < NAMING_COLUMNS and cells[row]:
+                if is_before_grade and column < NAMING_COLUMNS and cells[row]:
                     self.index["", cells[row]].add(row)
                     self.names[row].add(cells[row])
                 # In another language, any column but the name's may be Moodle's column of groups.
                 could_be = person.system == "moodle" and "identifier" not in sheet.header
-                if heading == "group" or (could_be and cells[row] != plain(person.name)):
+                if heading == "group" or (
+                    could_be and is_before_grade and cells[row] != plain(person.name)
+                ):
                     self.join(cells[row], person)
         for row, person in self.people.items():
             if person.id:

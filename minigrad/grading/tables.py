@@ -60,7 +60,7 @@ class CsvFile:
 
         A separator in the last column is taken as part of its text.
         """
-        headers = ([plain(cell) for cell in row] for row in self.rows)
+        headers = ([plain(cell).replace(" ", "_") for cell in row] for row in self.rows)
         start, header = next(
             ((n, names) for n, names in enumerate(headers, 1) if set(required) <= set(names)),
             (0, []),

@@ -1,5 +1,7 @@
 """What each row of the instructor's file does to a mark, and what is refused."""
 
+from datetime import datetime
+
 import pytest
 
 from minigrad.grading.assignment import Assignment
@@ -77,6 +79,21 @@ def test_late_policy(tmp_path, rows, late, days, total):
     assert score(decisions, late, days).total == pytest.approx(total)
 
 
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("2027-01-02", 2),
+        ("2027-01-02T23:59", 2),
+        ("2027/01/02 23:59", 2),
+        ("1/31/2027 11:59 PM", 31),
+        ("31.01.2027 23:59", 31),
+    ],
+)
+def test_a_deadline_as_spreadsheets_write_it(tmp_path, text, day):
+    due = decisions_in(tmp_path, f"{HEADER}all,due,{text}").of(ANN).values["due"]
+    assert due == datetime(2027, 1, day, 23, 59, 59).timestamp()
+
+
 @pytest.mark.parametrize("row", ["ann,excused", "ann,total,EX", "101.0,total,excused"])
 def test_excusal(tmp_path, row):
     assert score(decisions_in(tmp_path, HEADER + row)).excused
@@ -113,6 +130,8 @@ def test_the_file_as_people_save_it(tmp_path, text, encoding):
         ("ann,,3", "Say what"),
         ("all,penalty per day,0.1", "a percentage"),
         ("all,due,01/02/2027", "in the form 2027-01-31"),
+        ("all,due,January 2027", "in the form 2027-01-31"),
+        ("all,due,46418.9993", "in the form 2027-01-31"),
         ("ann,extension,Friday", "number of days"),
         ("ann,total,,Très bien", "CSV UTF-8"),
     ],

@@ -202,3 +202,11 @@ def test_moodle_s_lateness_is_read(tmp_path, status, days):
     path.write_bytes(MOODLE.format("").replace("Submitted", f'"{status}"').encode())
     student = Student("Sámple One", "moodle", "11")
     assert Roster(Sheet(path)).days_late(student) == pytest.approx(days)
+
+
+def test_a_group_is_found_in_any_column(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_bytes(b"Grade,Group,Full name,Identifier\n,Red,Ann,Participant 10\n")
+    assert Roster(Sheet(path)).members(Student("Red", "moodle", "12")) == [
+        Student("Ann", "moodle", "10")
+    ]

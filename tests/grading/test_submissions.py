@@ -133,3 +133,6 @@ def test_a_class_is_not_taken_for_one_student(tmp_path):
     work = work_in(tmp_path, {"d.zip": zipped({"aa_1_7_x.ipynb": WORK, "bb_2_8_x.ipynb": WORK})})
     assert not work.answers
     assert "whole class" in work.entries[0].note
+    with pytest.raises(ValueError, match="several students' work"):
+        download = tmp_path / "a/d.zip"
+        group(list_files(download, tmp_path / "out"), download, only="aa")

@@ -124,8 +124,9 @@ class Sheet(CsvFile):
         elif "maximum grade" in self.header:
             texts = self.of_participants(self.header.index("maximum grade"))
         elif any(map(CANVAS_ASSIGNMENT.fullmatch, self.header)):
+            # The row "Points Possible" has no id.
             rows = zip(self.cells(0), self.ids("canvas"), self.cells(self.column), strict=True)
-            texts = [text for name, id, text in rows if name and not id]  # "Points Possible"
+            texts = [text for name, id, text in rows if not id and (name or number_in(text))]
         else:
             return self.moodle_maximum(self.column + 1)
         numbers = set(map(number_in, texts)) - {None}

@@ -8,6 +8,7 @@ import contextlib
 import io
 import re
 import tokenize
+import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -27,7 +28,8 @@ class Fingerprint(NamedTuple):
 def syntax(code: str) -> ast.Module:
     """Parse a student's code, without running it. What can't be parsed counts as empty."""
     try:
-        return ast.parse(MAGIC.sub(r"\1pass", code))
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(MAGIC.sub(r"\1pass", code))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ast.Module([], [])
 

@@ -14,7 +14,7 @@ from minigrad.grading.submissions.answers import Answers, answers_to, cells_in, 
 from minigrad.grading.submissions.download import File, Reader, Unreadable
 from minigrad.grading.submissions.package import Module, package_among
 from minigrad.grading.submissions.scripts import cells_of_export, saved_answer
-from minigrad.grading.submissions.students import COPY, Upload, labels_of
+from minigrad.grading.submissions.students import COPY, Upload, labels_of, names_a_class
 from minigrad.grading.submissions.written import questions_in, written_answer
 
 PASSED_CARD = re.compile(rb'"minigrad":\s*{\s*"exercise":\s*"(\w+)",\s*"status":\s*"passed"')
@@ -149,10 +149,8 @@ def recognise(
 def holds_a_class(notebooks: list[Notebook | Module]) -> bool:
     """Tell whether what looked like one student's files bear the names of several students."""
     inner = {part for each in notebooks for part in each.file.parts}
-    outer = any(
-        each.upload.label.owners[0].system or each.upload.label.version for each in notebooks
-    )
-    return not outer and len({label.owners for label in labels_of(inner).values()}) > 1
+    is_one_student_s = any(each.upload.label.is_from_a_system for each in notebooks)
+    return not is_one_student_s and names_a_class(labels_of(inner))
 
 
 def entry_for(notebook: Notebook, chosen: dict[str, list[Notebook]]) -> Entry:

@@ -22,7 +22,7 @@ from minigrad.grading.submissions.download import File, Reader, Unreadable, tidy
 from minigrad.grading.tables import plain
 
 MOODLE = re.compile(r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_")
-BLACKBOARD = re.compile(r"(?P<owner>.+?)_attempt_(?P<time>\d{4}[\d-]*)")
+BLACKBOARD = re.compile(r"(?P<owner>.+?)_attempt_(?P<time>\d{4}-?\d\d[\d-]*)")
 ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[^\W_]+)_(?:(?P<version>\d+)_)?")
 # What follows the name in Canvas. A link or a text has no file number.
 CANVAS = re.compile(
@@ -48,7 +48,7 @@ class Student(NamedTuple):
     @classmethod
     def labelled(cls, label: str) -> Student:
         """Return the student whom `str` writes like this."""
-        match = re.fullmatch(r"(.*) \((\S+)\)", label)
+        match = re.fullmatch(r"(.*)\s\((\S+)\)", label)
         return cls(match[1], "", match[2]) if match else cls(label)
 
     @property
@@ -64,6 +64,11 @@ class Label(NamedTuple):
     late: bool = False
     version: int = 0
     time: datetime | None = None
+
+    @property
+    def is_from_a_system(self) -> bool:
+        """Whether this is more than a guess from a name that a person chose."""
+        return self.time is not None or any(owner.system for owner in self.owners)
 
 
 class Upload(NamedTuple):
@@ -82,6 +87,8 @@ def group(
     tops = {file: file.parts[min(depth, len(file.parts) - 1)] for file in files}
     metadata = [file for file in files if file.parts[depth:] == (GRADESCOPE_METADATA,)]
     labels = gradescope(metadata[0], download) if metadata else labels_of({*tops.values()}, known)
+    if only is not None and names_a_class(labels):
+        raise ValueError(f"{download} holds several students' work. Leave --student out.")
     uploads = defaultdict(list)
     for file, top in tops.items():
         if file in metadata:
@@ -96,6 +103,11 @@ def group(
 def labels_of(names: Collection[str], known: Known = ()) -> Mapping[str, Label]:
     """Read names as those of the one system that explains most of them."""
     return max(moodle(names), blackboard(names, known), canvas(names, known), key=len)
+
+
+def names_a_class(labels: Mapping[str, Label]) -> bool:
+    """Tell whether a system has put several students' names on some files."""
+    return len({each.owners for each in labels.values() if each.is_from_a_system}) > 1
 
 
 def moodle(names: Collection[str]) -> dict[str, Label]:

@@ -8,6 +8,7 @@ from minigrad.plan.backend.threads import blas_libraries
 NAMES = [
     "training",
     "resnet",
+    "language",
     "overheads",
     "growth",
     "waiting",

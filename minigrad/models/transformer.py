@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-
 from minigrad import nn
-from minigrad.context import looking
-from minigrad.graph import Array, Node, as_array
+from minigrad.graph import Node
+from minigrad.models.language import LanguageModel
 from minigrad.nn.attention import sizes
-from minigrad.ops.losses import ClassesLast
-from minigrad.shapes import ShapeError
+from minigrad.nn.kv_cache import new_positions
 
 
-class Transformer(nn.Module):
-    """Maps integer tokens of shape (N, length) to scores of shape (N, length, vocabulary).
+class Transformer(LanguageModel):
+    """A language model with a learned vector for each position, as GPT has.
 
-    The scores at a position are for the token that follows it, and depend on no later token.
-    A sequence may have any length up to `context`.
-
+    >>> import numpy as np
     >>> model = Transformer(vocabulary=10, context=8)
     >>> model(np.array([[3, 1, 4]])).shape
     (1, 3, 10)
@@ -35,20 +28,12 @@ class Transformer(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, vocabulary)
 
-    def forward(self, tokens: Node) -> Node:
-        lengths, context = sizes(tokens), len(self.positions.data)
-        if len(lengths) != 1 or not 0 < lengths[0] <= context:
-            raise ShapeError(
-                f"This Transformer expects tokens of shape (batch, length), with a length from 1 "
-                f"to its context of {context}, but got the shape {tokens.shape}."
-            )
-        x = self.tokens(tokens) + self.positions[: lengths[0]]
-        return ClassesLast()(self.head(self.norm(self.blocks(x))))
+    @property
+    def context(self) -> int:  # type: ignore[override]
+        """The most tokens that the model can read: one for each row of `positions`."""
+        return len(self.positions.data)
 
-    @looking
-    def generate(self, prompts: Any, count: int) -> Array:
-        """Continue each row of `prompts` by its likeliest token, `count` times. Return those."""
-        tokens = as_array(prompts)
-        for _ in range(count):
-            tokens = np.column_stack([tokens, self(tokens)[:, -1].argmax(axis=-1)])
-        return tokens[:, tokens.shape[1] - count :]
+    def embed(self, tokens: Node) -> Node:
+        positions = new_positions.get()
+        rows = slice(sizes(tokens)[0]) if positions is None else positions
+        return self.tokens(tokens) + self.positions[rows]

@@ -29,4 +29,5 @@ from minigrad.nn.padding import ReflectionPad2d, ReplicationPad2d, ZeroPad2d
 from minigrad.nn.parameter import Buffer, Parameter
 from minigrad.nn.pooling import AdaptiveAvgPool2d, AvgPool2d, MaxPool2d
 from minigrad.nn.reshaping import Flatten, Identity
+from minigrad.nn.rms_norm import RMSNorm
 from minigrad.nn.upsampling import ConvTranspose2d, Upsample

@@ -7,6 +7,7 @@ import numpy as np
 from minigrad.graph import Array, Node, current_scope
 from minigrad.nn.activations import ReLU
 from minigrad.nn.containers import Sequential
+from minigrad.nn.kv_cache import attend_to_cache, new_positions
 from minigrad.nn.linear import Linear
 from minigrad.nn.module import Module
 from minigrad.nn.normalization import LayerNorm
@@ -61,6 +62,12 @@ def split_heads(x: Node, heads: int) -> Node:
     return transpose(reshape(x, (-1, length, heads, width // heads)), (0, 2, 1, 3))
 
 
+def join_heads(x: Node) -> Node:
+    """Undo `split_heads`: go from (N, heads, length, d) to (N, length, heads * d)."""
+    heads, length, d = sizes(x)
+    return reshape(transpose(x, (0, 2, 1, 3)), (-1, length, heads * d))
+
+
 class SelfAttention(Module):
     """Attention in several heads, from (N, length, width) to the same shape.
 
@@ -83,6 +90,8 @@ class SelfAttention(Module):
                 f"{current_scope.get()} expects the axes (batch, length, width), but its input "
                 f"has shape {x.shape}. x[None] makes a batch of one sequence."
             )
+        if (positions := new_positions.get()) is not None:
+            return self.output(join_heads(attend_to_cache(*self.project(x, positions))))
         length = sizes(x)[0]
         return self.attend(x, causal_mask(length) if self.causal else np.full((length,) * 2, True))
 
@@ -100,6 +109,14 @@ class SelfAttention(Module):
         values = split_heads(self.value(x), self.heads)
         read = self.maps(attention_weights(queries, keys, allowed)) @ values
         return self.output(reshape(transpose(read, (0, 2, 1, 3)), (-1, *sizes(x))))
+
+    def project(self, x: Node, positions: Node) -> list[Node]:
+        """Return the queries, keys and values of the tokens at these positions, for a cache."""
+        return [split_heads(layer(x), self.heads) for layer in (self.query, self.key, self.value)]
+
+    def can_cache(self) -> bool:
+        """Tell whether a cache would give the same output. With one, `maps` is passed over."""
+        return self.causal and type(self.maps) is Identity
 
     def extra_repr(self) -> str:
         return f"heads={self.heads}, causal={self.causal}"
@@ -125,3 +142,12 @@ class TransformerBlock(Module):
         """
         x = x + self.attention(self.norm1(x))
         return x + self.mlp(self.norm2(x))
+
+    @classmethod
+    def of(cls, norm1: Module, attention: Module, norm2: Module, mlp: Module) -> TransformerBlock:
+        """Return a block that is made of other parts."""
+        block = cls.__new__(cls)
+        Module.__init__(block)
+        for name, part in dict(norm1=norm1, attention=attention, norm2=norm2, mlp=mlp).items():
+            block.add_module(name, part)
+        return block

@@ -16,6 +16,7 @@ ARGUMENTS = {
     "DigitPad": "mg.models.lenet()",
     "Explorer": "mg.show.explorer.View(mg.models.lenet(), mg.data.digits()[1][0][:2])",
     "Stepper": "mg.sin(mg.constant(2.0)) * 3",
+    "TextExplorer": "small_llama()",
 }
 SETUP = """import gc
 import matplotlib.pyplot as plt
@@ -23,6 +24,7 @@ import numpy as np
 from ipywidgets import Widget
 from matplotlib.figure import Figure
 import minigrad as mg
+from minigrad.course.small_llama import small_llama
 
 def census():
     get_ipython().displayhook.flush()  # IPython keeps every result, in Out

@@ -27,6 +27,10 @@ def assert_outcomes(process, cells, chapters, for_exercises):
     for chapter in (chapter.name for chapter in chapters if chapter.name in MILESTONES):
         label, least = MILESTONES[chapter]
         assert float(re.findall(rf"{label}: ([\d.]+)%", text_of(cells, chapter))[-1]) >= least
+    if text := text_of(cells, "18_language_models"):
+        (line,) = re.findall("Held-out perplexity: bigram (.*), recurrent (.*), GPT (.*)", text)
+        bigram, recurrent, gpt = map(float, line)
+        assert gpt < recurrent < bigram
 
 
 def assert_the_course_runs_on(answers, folder, offline):

@@ -1,6 +1,6 @@
 """Make the README's pictures. Run `pytest --all scripts/readme_pictures.py`.
 
-It runs under pytest to borrow the browser tests' JupyterLab, and needs ResNet-18's weights.
+It runs under pytest to borrow the browser tests' JupyterLab, and needs timm and ResNet-50's weights.
 """
 
 import io
@@ -14,9 +14,13 @@ from minigrad.show.output import png_of
 from tests.browser.conftest import chromium, lab, lab_server  # noqa: F401
 
 FOLDER = Path(__file__).parents[1] / "docs" / "pictures"
-CELL = """import minigrad as mg
-model = mg.models.resnet18(pretrained=True)
-mg.explore(model, mg.data.photo("cat", 224), layer="layer1.0.act1", shared_scale=False)"""
+CELL = """import timm, minigrad as mg
+model = timm.create_model("resnet50.a1_in1k", pretrained=True)
+mg.explore(model, cat)"""
+SETUP = """import numpy as np, minigrad as mg
+from minigrad.models import imagenet
+mean, std = np.reshape([imagenet.MEAN, imagenet.DEVIATION], (2, 3, 1, 1))
+cat = (mg.data.photo("cat", 224) - mean) / std"""
 
 
 def save_small(png: bytes, name: str) -> None:
@@ -25,11 +29,12 @@ def save_small(png: bytes, name: str) -> None:
 
 
 def test_picture_of_the_explorer(lab: Any) -> None:  # noqa: F811
-    notebook = lab(CELL)
-    notebook.page.set_viewport_size({"width": 1200, "height": 1100})
+    notebook = lab(SETUP, CELL)
+    notebook.page.set_viewport_size({"width": 1240, "height": 1100})
     canvas = notebook.output().locator(".minigrad-canvas")
-    notebook.changes(canvas, lambda: canvas.hover(position={"x": 368, "y": 148}))
-    save_small(notebook.page.locator(".jp-CodeCell").first.screenshot(), "explorer.png")
+    canvas.wait_for()
+    notebook.page.locator(".minigrad-still").wait_for(state="hidden")
+    save_small(notebook.page.locator(".jp-CodeCell").nth(1).screenshot(), "explorer.png")
 
 
 def test_picture_of_show() -> None:

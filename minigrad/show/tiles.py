@@ -104,5 +104,6 @@ def each_to_its_own_scale(maps: Array, clipped: float = 0) -> Array:
     sizes = np.where(np.isfinite(maps), np.abs(maps), 0).reshape(*maps.shape[:-2], -1)
     reach = sizes.max(axis=-1)
     if count := int(clipped * sizes.shape[-1]):
-        reach = np.maximum(np.partition(sizes, -count - 1)[..., -count - 1], reach / 4)
+        lower = np.partition(sizes, -count - 1)[..., -count - 1]
+        reach = np.where(lower > 0, lower, reach)
     return maps / np.where(reach > 0, reach, 1)[..., None, None]

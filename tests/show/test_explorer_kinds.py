@@ -68,6 +68,9 @@ def test_attention_is_one_tokens_row_of_the_weights(patch, row):
 def test_a_transformer_opens_on_attention_and_has_a_grad_cam():
     view = explorer.View(VisionTransformer(), IMAGES)
     assert (view.mode, view.layer) == ("attention", "blocks.1.attention.softmax")
+    (_, score), (_, weight) = explorer.working(view.model, IMAGE, view.layer, 0, 1).steps
+    (_, other_score), (_, other) = explorer.working(view.model, IMAGE, view.layer, 2, 2).steps
+    assert weight / other == pytest.approx(np.exp(score - other_score), rel=1e-4)
     view.change(mode="Grad-CAM")
     assert view.layer == "blocks.1.norm1"
     with pytest.raises(ValueError, match="no attention"):

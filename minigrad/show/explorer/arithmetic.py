@@ -94,6 +94,9 @@ def working_of(probe: Probe, layer: Layer, unit: Unit) -> Working:
         window = window_at(probe, maker, slice(unit[0], unit[0] + 1), maker.op.kernel, unit, fill)
     elif isinstance(maker.op, Elementwise):
         first = maker.op.spell(*(f"{at(source):.3g}" for source in maker.inputs))
+    elif layer.is_attention:
+        maker, chain = maker.inputs[0], [maker.inputs[0], *chain]
+        first, kinds[chain[1]] = "query · key, scaled", "softmax over all the keys"
 
     def label(node: Node) -> str:
         is_bias = filters is not None and node is chain[1] and node.name == "add"

@@ -6,11 +6,10 @@ import numpy as np
 
 from minigrad.graph import Array
 from minigrad.show.explorer.arithmetic import Working, working_of
-from minigrad.show.explorer.panels import CLIPPED, shown_maps, shown_scale
+from minigrad.show.explorer.panels import own_scales, shown_maps, shown_scale
 from minigrad.show.explorer.ranking import strongest
 from minigrad.show.explorer.view import View
 from minigrad.show.surface import FAINT, INK, PALE, Box, Surface
-from minigrad.show.tiles import each_to_its_own_scale
 
 MAP, LINE = 170, 15
 LARGEST_WINDOW = 7  # rows or columns; in a larger one the numbers would be too small to read
@@ -47,7 +46,7 @@ def paint_map(surface: Surface, view: View, room: Box) -> None:
     maps = shown_maps(view)
     box, values, scale = room.fitting(*maps.shape[1:]), maps[channel], shown_scale(view)
     if not view.shared_scale:
-        values, scale = each_to_its_own_scale(values, CLIPPED), scale.unit()
+        values, scale = own_scales(view, values), scale.unit()
     surface.place(box, scale.paint(values))
     surface.outline(box, PALE, 1)
     surface.mark(box, "map", channel, maps.shape[1:])

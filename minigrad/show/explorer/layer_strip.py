@@ -77,7 +77,7 @@ def paint_blocks(
         members = list(run)
         room = int(pitch * len(members)) - 4
         if room > 20:
-            label = shorten(name, room)
+            label = shorten(name if len(members) > 1 else members[0].name, room)
             label += size if font(9, False).getlength(label + size) <= room else ""
             surface.write(left + 2, area.top - 2, label, FAINT, 9, room=room)
         surface.fill(Box(round(left) + 2, area.top + 10, max(room, 1), 1), FAINT)
@@ -107,7 +107,8 @@ def paint_thumbnail(surface: Surface, probe: Probe, layer: Layer, box: Box) -> N
                 maps = maps[:4]
             else:
                 maps = np.abs(maps).mean(axis=0, keepdims=True)
-                maps = maps - maps.min()
+                low, high = np.quantile(maps, [0.04, 0.96])
+                maps = maps.clip(low, high) - low
         return mosaic(Scale.of(maps).paint(maps[:1024]))
 
     surface.place(box, probe.cached(f"thumbnail of {layer.name}, {box.width}", None, colours))

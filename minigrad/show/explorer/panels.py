@@ -57,6 +57,11 @@ def shown_scale(view: View) -> Scale:
     return view.probe.cached("scale", key, lambda: Scale.of(shown_maps(view)))
 
 
+def own_scales(view: View, maps: Array) -> Array:
+    """Bring each map to a reach of 1. Attention often pours into a few idle patches."""
+    return each_to_its_own_scale(maps, 4 * CLIPPED if view.is_attention() else CLIPPED)
+
+
 def cells(area: Box, count: int, shape: tuple[int, ...]) -> Iterator[Box]:
     """Lay out `count` boxes as large as will fit, each with room for a label beneath it."""
 
@@ -103,7 +108,7 @@ def scaled_page(
     """Return the page's channels of `values` with the scale for them, and draw its colour bar."""
     page = values[view.on_page()]
     if not view.shared_scale and values[0].size > 1:
-        page = each_to_its_own_scale(page.reshape(len(page), 1, -1), CLIPPED).reshape(page.shape)
+        page = own_scales(view, page.reshape(len(page), 1, -1)).reshape(page.shape)
         scale, label = scale.unit(), f"{label}, each map to its own scale"
     paint_legend(
         surface, area, label if np.isfinite(page).all() else "magenta: NaN or infinite", scale

@@ -1,6 +1,6 @@
 """Make the README's pictures. Run `pytest --all scripts/readme_pictures.py`.
 
-It runs under pytest to borrow the browser tests' JupyterLab, and needs timm and ResNet-50's weights.
+It runs under pytest to borrow the browser tests' JupyterLab, and needs timm's ResNet-50.
 """
 
 import io

@@ -60,7 +60,7 @@ def test_saliency_and_grad_cam_match_pytorch():
         )
 
 
-@pytest.mark.parametrize("kind", [nn.Conv2d])
+@pytest.mark.parametrize("kind", [nn.Conv2d, nn.ConvTranspose2d])
 @pytest.mark.parametrize("row, column", [(0, 2), (3, 1), (3, 3)])
 def test_the_working_adds_up_to_the_activation(kind, row, column):
     model = nn.Sequential(kind(3, 6, 3, stride=(2, 3), padding=1, dilation=(1, 2), groups=3))

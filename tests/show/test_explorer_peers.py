@@ -31,7 +31,7 @@ def resnet():
 
 
 def vit():
-    return from_timm("vit_tiny_patch16_224", img_size=64, depth=2, num_classes=5, act_layer="relu")
+    return from_timm("vit_tiny_patch16_224", img_size=64, depth=2, num_classes=5)
 
 
 def token_grid(tokens):

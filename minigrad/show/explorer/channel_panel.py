@@ -104,7 +104,7 @@ def largest_products(window: Array, weights: Array) -> list[tuple[str, float]]:
 def paint_numbers(surface: Surface, box: Box, values: Array, title: str) -> None:
     """Paint a small array with its numbers, each to as many decimals as fit in its cell."""
     size = {6: 8, 7: 7}.get(values.shape[1], 9 if values.shape[1] > 3 else 10)
-    room = int(box.width / values.shape[1] / (0.6 * size))
+    room = int(box.width / values.shape[1] / (0.66 * size))
 
     def fitted(value: float) -> str:
         texts = [f"{value:z.{decimals}f}" for decimals in (4, 3, 2, 1, 0)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageColor
@@ -62,7 +61,7 @@ def own_scales(view: View, maps: Array) -> Array:
     return each_to_its_own_scale(maps, 4 * CLIPPED if view.is_attention() else CLIPPED)
 
 
-def cells(area: Box, count: int, shape: tuple[int, ...]) -> Iterator[Box]:
+def cells(area: Box, count: int, shape: tuple[int, ...]) -> list[Box]:
     """Lay out `count` boxes as large as will fit, each with room for a label beneath it."""
 
     def cell(columns: int) -> Box:
@@ -71,18 +70,18 @@ def cells(area: Box, count: int, shape: tuple[int, ...]) -> Iterator[Box]:
 
     columns = max(range(1, count + 1), key=lambda n: cell(n).width * cell(n).height)
     _, _, width, height = cell(columns)
-    for row, column in (divmod(place, columns) for place in range(count)):
-        left, top = column * (width + GAP), row * (height + LABEL)
-        yield Box(area.left + left, area.top + top, width, height)
+    return [
+        Box(area.left + column * (width + GAP), area.top + row * (height + LABEL), width, height)
+        for row, column in (divmod(place, columns) for place in range(count))
+    ]
 
 
 def paint_page(
-    surface: Surface, view: View, area: Box, tiles: list[Array], kind: str = "map"
+    surface: Surface, view: View, boxes: list[Box], tiles: list[Array], kind: str = "map"
 ) -> None:
-    """Lay out one coloured tile for each channel on the page."""
+    """Fill a box with a coloured tile for each channel on the page."""
     shape = view.maps().shape[1:]
-    boxes = cells(area, len(tiles), tiles[0].shape[:2])
-    for channel, colours, box in zip(view.on_page().tolist(), tiles, boxes, strict=True):
+    for channel, colours, box in zip(view.on_page().tolist(), tiles, boxes, strict=False):
         surface.place(box, colours)
         surface.outline(box, PALE, 1)
         if view.is_off(channel):
@@ -134,17 +133,21 @@ def paint_maps(surface: Surface, view: View, area: Box) -> str:
     label = "gradient" if view.mode == "gradients" else "activation"
     maps = shown_maps(view)
     page, scale = scaled_page(surface, view, area, maps, shown_scale(view), label)
-    box = next(cells(area, len(page), page.shape[1:]))
-    skip = max(page.shape[2] // box.width, 1)  # colour no more pixels than can be shown
-    paint_page(surface, view, area, list(scale.paint(page[:, ::skip, ::skip])))
+    boxes = cells(area, len(page), page.shape[1:])
+    skip = max(page.shape[2] // boxes[0].width, 1)  # colour no more pixels than can be shown
+    paint_page(surface, view, boxes, list(scale.paint(page[:, ::skip, ::skip])))
     return heading(view) + (f", for {target_name(view)}" if view.mode == "gradients" else "")
 
 
 def paint_attention(surface: Surface, view: View, area: Box) -> str:
     """Show, over the picture, where each head reads for one token."""
     page, scale = scaled_page(surface, view, area, view.maps(), shown_scale(view), "weight")
-    box = next(cells(area, len(page), view.picture.shape[1:]))
-    paint_page(surface, view, area, [np.asarray(overlay(view, box, head, scale)) for head in page])
+    boxes = cells(area, len(page) + len(page) % 2, view.picture.shape[1:])
+    tiles = [np.asarray(overlay(view, boxes[0], head, scale)) for head in page]
+    paint_page(surface, view, boxes, tiles)
+    for spare in boxes[len(page) :]:
+        surface.place(spare, overlay(view, spare, page.mean(axis=0), scale))
+        surface.write(spare.left, spare.top + spare.height, "the mean of these", FAINT, 9)
     return heading(view)
 
 
@@ -158,14 +161,15 @@ def paint_filters(surface: Surface, view: View, area: Box) -> str:
         reach = np.abs(filters).max() if view.shared_scale else np.abs(page).max((1, 2, 3))
         levels = 0.5 + 0.5 * page / np.maximum(reach, 1e-30).reshape(-1, 1, 1, 1)
         tiles = [np.asarray(to_pillow(np.nan_to_num(each))) for each in levels]
-        paint_page(surface, view, area, tiles, "channel")
+        paint_page(surface, view, cells(area, len(tiles), tiles[0].shape[:2]), tiles, "channel")
         paint_legend(surface, area, "Each filter's channels as red, green and blue. Grey is zero.")
     else:
         most = SLICES if filters[0, 0].size > 1 else 1024
         label = "weight" if filters.shape[1] <= most else f"first {most} inputs"
         filters = filters[:, :most]
         page, scale = scaled_page(surface, view, area, filters, Scale.of(filters), label)
-        paint_page(surface, view, area, [mosaic(each) for each in scale.paint(page)], "channel")
+        tiles = [mosaic(each) for each in scale.paint(page)]
+        paint_page(surface, view, cells(area, len(tiles), tiles[0].shape[:2]), tiles, "channel")
     return heading(view)
 
 

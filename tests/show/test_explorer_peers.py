@@ -127,3 +127,32 @@ def test_the_usual_standardisation_is_never_assumed_of_images_that_had_another()
     assert "standardized_by" in widget.status.value
     assert "expect standardised" not in widget.view.summary()
     assert "expect standardised" in explorer.View(model, photo).summary()
+
+
+@pytest.mark.parametrize("batch_first", [True, False])
+@pytest.mark.parametrize("need_weights", [True, False])
+def test_pytorchs_own_attention_is_found_however_it_is_called(batch_first, need_weights):
+    import torch
+
+    class Network(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.embed, self.norm = torch.nn.Conv2d(3, 8, 16, 16), torch.nn.LayerNorm(8)
+            self.attention = torch.nn.MultiheadAttention(8, 2, batch_first=batch_first)
+
+        def tokens(self, images):
+            order = (0, 2, 1) if batch_first else (2, 0, 1)
+            return [self.norm(self.embed(images).flatten(2).permute(order))] * 3
+
+        def forward(self, images):
+            return self.attention(*self.tokens(images), need_weights=need_weights)[0]
+
+    model, images = Network().eval(), torch.tensor(np.stack([cat(), -cat()]))
+    with torch.no_grad():
+        output, weights = model.attention(*model.tokens(images[:1]), average_attn_weights=False)
+    view = explorer.View(model, images, patch=(1, 2))
+    assert view.mode == "attention" and len(view.peaks()) == 2
+    assert_allclose(view.maps(), weights[0, :, 6].reshape(2, 4, 4), atol=1e-5)
+    view.change(layer="attention")
+    assert_allclose(view.maps(), output.reshape(16, 8).T.reshape(8, 4, 4), atol=1e-5)
+    assert view.probe.grad_cam_layer(0).name == "norm"

@@ -47,7 +47,9 @@ def find_layers(
     handed_on = {s for node in flow for s in node.inputs if s.scope is not node.scope} | {flow[-1]}
     layers, seen = [], Counter[str]()
     for node in flow:
-        if node.scope is None or values[node].shape[:1] != values[pictures].shape[:1]:
+        if node.scope is None or not values[node].ndim or not values[node].size:
+            continue
+        if len(layouts[node].by_channel(values[node])) != len(values[pictures]):
             continue
         # A layer that is made on the spot has no path, and goes by that of its caller.
         owner = next(scope for scope in enclosing(node.scope) if scope.module in paths)

@@ -21,19 +21,30 @@ class Layout(NamedTuple):
     """Where a value keeps its channels and its pixels.
 
     Tokens end with one for each patch of a `grid`. Attention weights have a head for each channel,
-    and are read in the row of one token, the `query`.
+    and are read in the row of one token, the `query`. PyTorch may put tokens before the batch, and
+    fold `heads` into the batch.
     """
 
     channel_axis: int = 1
     grid: tuple[int, int] | None = None
     query: int | None = None
+    heads: int = 1
+    batch_axis: int = 0
+
+    def shape(self, values: Array) -> tuple[int, ...]:
+        """Return the shape of one example's values."""
+        if self.query is not None:
+            return self.by_channel(values).shape[1:]
+        return values.swapaxes(0, self.batch_axis).shape[1:]
 
     def by_channel(self, values: Array) -> Array:
         """View values with their channels on axis 1. A flat layer's units are maps of one pixel."""
         if values.ndim <= 2:
             return values.reshape(len(values), -1, 1, 1)
-        values = np.moveaxis(values, self.channel_axis, 1)
-        if self.grid is not None and self.query is None:
+        if self.query is not None:
+            return values.reshape(-1, self.heads, *values.shape[-2:])
+        values = np.moveaxis(values, (self.batch_axis, self.channel_axis), (0, 1))
+        if self.grid is not None:
             return values
         return values.reshape(len(values), -1, *values.shape[-2:])
 
@@ -48,7 +59,7 @@ class Layout(NamedTuple):
 
 def find_layouts(flow: Sequence[Node], values: Mapping[Node, Array]) -> dict[Node, Layout]:
     """Return the layout of the pictures, which come first in `flow`, and of each later node."""
-    height, width = values[flow[0]].shape[2:]
+    count, _, height, width = values[flow[0]].shape
     grids = {values[node].shape[2:] for node in flow if isinstance(node.op, Conv2d | Pooling)}
     if any(values[node].ndim > 4 for node in flow):  # patches may have been cut by reshaping
         sides = [side for side in range(1, height + 1) if height % side == width % side == 0]
@@ -65,9 +76,13 @@ def find_layouts(flow: Sequence[Node], values: Mapping[Node, Array]) -> dict[Nod
         if is_square and isinstance(node.op, Softmax) and node.op.axis in (-1, len(shape) - 1):
             if grid := grid_of(shape[-1]):
                 centre = grid[0] // 2 * grid[1] + grid[1] // 2
-                layouts[node] = Layout(1, grid, 0 if shape[-1] > grid[0] * grid[1] else centre)
-        elif len(shape) == 3 and axis and (grid := grid_of(shape[3 - axis])):
+                query = 0 if shape[-1] > grid[0] * grid[1] else centre
+                heads = shape[1] if len(shape) == 4 else max(shape[0] // count, 1)
+                layouts[node] = Layout(1, grid, query, heads)
+        elif len(shape) == 3 and axis and shape[0] == count and (grid := grid_of(shape[3 - axis])):
             layouts[node] = Layout(axis, grid)
+        elif len(shape) == 3 and axis == 2 and shape[1] == count and (grid := grid_of(shape[0])):
+            layouts[node] = Layout(axis, grid, batch_axis=1)
         elif len(shape) == 4 and axis == 3:
             layouts[node] = Layout(axis)
     return layouts
@@ -91,7 +106,7 @@ def channel_axes(flow: Sequence[Node], values: Mapping[Node, Array]) -> dict[Nod
             axis = [each % len(after) for each in order].index(axis)
         elif len(after) != len(before) and axis:
             was_dropped = before[axis] == 1 and len(after) < len(before)
-            was_last = len(before) > 2 and axis == len(before) - 1
+            was_last = axis == len(before) - 1 and (len(before) > 2 or before[-1:] == after[-1:])
             axis = 0 if was_dropped or len(after) < 2 else len(after) - 1 if was_last else 1
         axes[node] = axis
     return axes

@@ -37,9 +37,10 @@ class Prediction:
         layout, value = layouts[raw], np.atleast_1d(values[raw])
         self.logits = layout.maps(value)[0]
         self.kind = "features" if layout.grid else "map" if self.logits[0].size > 1 else "classes"
-        if layout.channel_axis != 1:
-            raw = ops.transpose(raw, (0, value.ndim - 1, *range(1, value.ndim - 1)))
-        raw = ops.reshape(raw, (len(value), len(self.logits), -1))
+        if value.ndim > 2:
+            first = layout.batch_axis, layout.channel_axis
+            raw = ops.transpose(raw, (*first, *(n for n in range(value.ndim) if n not in first)))
+        raw = ops.reshape(raw, (value.shape[layout.batch_axis], len(self.logits), -1))
         self.is_binary = len(self.logits) == 1
         if self.is_binary:
             raw = ops.concatenate([-raw, raw], axis=1)

@@ -87,7 +87,7 @@ class Probe:
 
     def shape(self, layer: Layer) -> tuple[int, ...]:
         """Return the shape of a layer's value, without the batch axis."""
-        return self.values[layer.node].shape[1:]
+        return layer.layout.shape(self.values[layer.node])
 
     def maps(self, layer: Layer) -> Array:
         """Return a layer's value as (C, H, W)."""
@@ -146,9 +146,12 @@ class Probe:
         spatial = [layer for layer in self.layers if self.maps(layer)[0].size > 1]
         if not spatial:
             raise ValueError("Grad-CAM needs a layer of feature maps, and this model has none.")
+        attending = {layer.node.scope for layer in spatial if layer.is_attention}
         for layer in reversed(spatial):
             is_output = np.shares_memory(self.maps(layer), self.values[self.flow[-1]])
-            is_inner = layer.is_attention or (layer.layout.grid and layer.kind == "Linear")
+            is_inner = layer.node.scope in attending or (
+                layer.layout.grid and layer.kind == "Linear"
+            )
             if not is_output and not is_inner and self.gradient(layer, target).any():
                 return layer
         return spatial[-1]

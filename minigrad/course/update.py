@@ -134,7 +134,7 @@ def with_distinct_ids(cells: list[Any]) -> list[Any]:
 def read(path: Path) -> Any:
     """Read a notebook, forgiving the small faults of form that editors leave."""
     notebook = {"metadata": {}, **json.loads(path.read_bytes()), "nbformat": 4, "nbformat_minor": 5}
-    unrun = {"code": {"outputs": [], "execution_count": None}}
+    unrun: dict[str, Any] = {"code": {"outputs": [], "execution_count": None}}
     notebook["cells"] = [
         {"metadata": {}, "source": "", **unrun.get(cell["cell_type"], {}), **cell}
         for cell in notebook["cells"]

@@ -14,6 +14,7 @@ NAMES = [
     "waiting",
     "lessons",
     "projects",
+    "cards",
     "looking",
     "folding",
     "grading",

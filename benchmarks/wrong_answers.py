@@ -48,11 +48,11 @@ def main() -> None:
     for number, (id, fault, cell) in enumerate(wrong_answers(options.folder), 1):
         if options.ids and id not in options.ids:
             continue
-        exercise, start = catalog.find(id), time.perf_counter()
+        exercise, start = catalog.find(id), time.process_time()
         verdict = judge_cell(exercise, cell)
         card = verdict_card(verdict, [])
         card.html()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
         totals.update([verdict.status, "with a pointer" if verdict.diagnosis else "without"])
         print(f"{number}. {id}: {verdict.status}, {seconds[-1]:.2f} s\n   True fault: {fault}")
         if options.cards:
@@ -62,7 +62,8 @@ def main() -> None:
     if not seconds:
         parser.error(f"There are no such answers in {options.folder}.")
     print(f"\n{len(seconds)} answers:", ", ".join(f"{n} {what}" for what, n in totals.items()))
-    print(f"Seconds for a card: median {statistics.median(seconds):.2f}, most {max(seconds):.2f}")
+    median, most = statistics.median(seconds), max(seconds)
+    print(f"Processor seconds for a card: median {median:.2f}, most {most:.2f}")
 
 
 if __name__ == "__main__":

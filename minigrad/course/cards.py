@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import base64
 import contextlib
 import re
@@ -12,6 +13,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from minigrad.course import restrictions
 from minigrad.course.attempt import Verdict
 from minigrad.course.checks.reprs import describe
 from minigrad.course.checks.trial import NOTHING, Failure, Valued
@@ -107,7 +109,10 @@ def verdict_card(verdict: Verdict, notices: list[str]) -> Card:
             if exercise.slot is None
             else f"minigrad now runs your code as `{exercise.home}`."
         )
+        parts += cautions(verdict)
     else:
+        if verdict.status == "open" and is_begun(verdict):
+            parts.append("Your function gets as far as `raise NotImplementedError`. Take that out.")
         budget = f"Allow about {exercise.minutes} minutes. " if verdict.status == "open" else ""
         parts.append(
             f'{budget}For a nudge, run `course.hint("{id}")`. '
@@ -115,6 +120,22 @@ def verdict_card(verdict: Verdict, notices: list[str]) -> Card:
         )
     metadata = {"exercise": id, "status": verdict.status}
     return Card(f"{id}: {HEADINGS[verdict.status]}", [*parts, *notices], verdict.status, metadata)
+
+
+def cautions(verdict: Verdict) -> list[str]:
+    """Say what a passing answer does that may be a nuisance later."""
+    found = []
+    if verdict.printed and verdict.exercise.slot is not None:
+        found.append("It prints, and will do so whenever minigrad calls it, in later chapters too.")
+    for package in sorted(restrictions.other_packages(verdict.program or "")):
+        found.append(f"It needs `{package}`, which a grader has only if your instructor added it.")
+    return found
+
+
+def is_begun(verdict: Verdict) -> bool:
+    """Tell whether an open answer has any code besides its stub's."""
+    functions = [n for n in ast.parse(verdict.program or "").body if isinstance(n, ast.FunctionDef)]
+    return any(len(each.body) > 1 + bool(ast.get_docstring(each)) for each in functions)
 
 
 def evidence(verdict: Verdict, failure: Failure) -> list[str | list[Panel]]:

@@ -7,19 +7,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakSet
 
 from minigrad.context import isolated
 from minigrad.course import catalog
+from minigrad.course.blame import blaming
 from minigrad.course.checks.trial import adapted
 from minigrad.course.exercises import Chapter, Exercise
 from minigrad.nn import Module, Parameter
-from minigrad.replaceable import SLOTS, Function, is_replaced, replacing
+from minigrad.replaceable import SLOTS, Function, Slot, is_replaced, replacing
 from minigrad.train import TrainStep, fit
 
 # The answers that have passed, by id.
 answers: dict[str, Function] = {}
+slots: dict[str, Slot] = {}  # that hold them; a study has none
 # The answers that have run in this notebook, and those of them that training has used.
 has_run: set[str] = set()
 has_trained: set[str] = set()
@@ -48,34 +50,38 @@ def checking(chapter: Chapter) -> Iterator[None]:
         being_checked.reset(token)
 
 
+def as_training(function: Function) -> Function:
+    """Wrap `fit` or a step, to tell when answers run in training."""
+
+    @isolated
+    def train(*args: Any, **kwargs: Any) -> Any:
+        Training.has_begun = True
+        is_training.set(True)
+        result = function(*args, **kwargs)
+        used_in_training()  # while the model is sure to be alive
+        return result
+
+    return train
+
+
 class Training:
-    """Stands in the slots of `fit` and `TrainStep`, to tell when answers run in training."""
+    """What stands in the slots of `fit` and `TrainStep` once any answer is installed."""
 
     has_begun = False
-
-    @staticmethod
-    @functools.cache
-    def around(original: Function) -> Function:
-        """Return the stand-in for one of the two."""
-
-        @isolated
-        def train(*args: Any, **kwargs: Any) -> Any:
-            Training.has_begun = True
-            is_training.set(True)
-            result = original(*args, **kwargs)
-            used_in_training()  # while the model is sure to be alive
-            return result
-
-        return train
+    stand_ins: ClassVar[dict[Slot, Function]] = {
+        SLOTS[fit]: as_training(SLOTS[fit].original),
+        SLOTS[TrainStep.__call__]: as_training(blaming(slots)),
+    }
 
 
 def install(exercise: Exercise, answer: Function) -> None:
     """Run `answer` in place of the reference. A study's runs only where the notebook calls it."""
     uninstall(exercise)
     answers[exercise.id] = watch(exercise.id, adapted(answer, exercise.reference))
-    for slot in (SLOTS[fit], SLOTS[TrainStep.__call__]):
-        slot.fill(Training.around(slot.original))
+    for slot, function in Training.stand_ins.items():
+        slot.fill(function)
     if exercise.slot is not None:
+        slots[exercise.id] = exercise.slot
         exercise.slot.fill(answers[exercise.id])
 
 
@@ -107,6 +113,7 @@ def watch(id: str, answer: Function) -> Function:
 def uninstall(exercise: Exercise) -> None:
     """Go back to the reference."""
     answers.pop(exercise.id, None)
+    slots.pop(exercise.id, None)
     has_run.discard(exercise.id)
     has_trained.discard(exercise.id)
     weights_made.pop(exercise.id, None)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Set
 from dataclasses import dataclass
 
-from minigrad.course import catalog
+from minigrad.course import catalog, stages
 from minigrad.course.cards import TEMPLATES
 from minigrad.course.exercises import Exercise
+from minigrad.course.store import Store
 
 # From the furthest along to the least: the mark in plain text, and what it means.
 STATES = {
@@ -30,15 +31,16 @@ class Progress:
 
     states: dict[str, str]
     notebook: str  # where the training took place, in words
+    passed_stages: Set[str]
 
     @staticmethod
-    def of(notebook: str, **ids_by_state: Set[str]) -> Progress:
+    def of(notebook: str, store: Store, **ids_by_state: Set[str]) -> Progress:
         """Give each exercise the furthest state whose set of ids holds it."""
         states = {
             exercise.id: next((s for s in STATES if exercise.id in ids_by_state.get(s, ())), "open")
             for exercise in catalog.exercises()
         }
-        return Progress(states, notebook)
+        return Progress(states, notebook, stages.passed_stages(store))
 
     def headline(self) -> str:
         """Count the answers."""
@@ -47,6 +49,15 @@ class Progress:
         if used := states.count("trained"):
             line += f" In {self.notebook}, training used {used} of your answers."
         return line
+
+    def projects(self) -> list[str]:
+        """Count the stages of each project that is begun."""
+        lines = []
+        for project in stages.projects() if self.passed_stages else []:
+            if done := sum(stage.id in self.passed_stages for stage in project.stages):
+                count = f"{done} of {len(project.stages)} stages passed"
+                lines.append(f"Project {project.number}, {project.title}: {count}.")
+        return lines
 
     def shown_states(self) -> list[str]:
         """Return the states that the legend has to explain."""
@@ -65,7 +76,7 @@ class Progress:
                 mark = STATES[self.states[exercise.id]][0]
                 lines.append(f"     {mark} {exercise.id:28} {place_of(exercise)}")
         legend = [" ".join(STATES[state]) for state in self.shown_states()]
-        return "\n".join([*lines, "", *legend, *self.footnotes()])
+        return "\n".join([*lines, *self.projects(), "", *legend, *self.footnotes()])
 
     def _repr_html_(self) -> str:
         return TEMPLATES.get_template("progress_map.html").render(

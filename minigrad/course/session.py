@@ -228,6 +228,7 @@ def progress() -> Progress:
     """Map the framework: whose code runs where, and which of it training has used here."""
     return Progress.of(
         "this notebook",
+        session.store,
         trained=installed.used_in_training(),
         ran=installed.has_run,
         installed=session.passed,
@@ -239,7 +240,9 @@ def saved_progress(store: Store) -> Progress:
     """Map the work in a folder of saved answers, without running any of it."""
     saved = store.ids()
     trained = saved & set(store.notes("training"))
-    return Progress.of("the last notebook that trained a model", trained=trained, passed=saved)
+    return Progress.of(
+        "the last notebook that trained a model", store, trained=trained, passed=saved
+    )
 
 
 def record_training() -> None:

@@ -18,7 +18,7 @@ import json, pytest
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if call.when == "call":
+    if call.when == "call" and hasattr(item, "cell"):
         outputs = item.test_outputs or []
         shown = [o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs]
         row = [item.path.stem, item.cell.source, report.outcome, "".join(shown)]

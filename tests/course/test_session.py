@@ -11,7 +11,8 @@ import pytest
 
 import minigrad as mg
 from minigrad import course
-from minigrad.course import catalog, installed, session, sources, store
+from minigrad.course import catalog, installed, session, sources, stages, store
+from minigrad.course.stages.notebook import RECORD
 from minigrad.replaceable import SLOTS, is_replaced
 from minigrad.train.metrics import accuracy
 
@@ -252,3 +253,65 @@ def test_hints_come_one_at_a_time_and_solutions_can_be_turned_off(run):
         course.hint("acuracy")
     with pytest.raises(TypeError, match="in quotes"):
         course.hint(mg.accuracy)
+
+
+def test_a_wrong_answer_says_that_it_takes_back_a_pass(run):
+    assert "takes back" not in run(WRONG)
+    run(RIGHT)
+    assert "takes back your earlier pass" in run(WRONG)
+
+
+def test_what_an_answer_prints_is_capped_and_shown_once(run):
+    printed = run(
+        answer("for _ in range(500): print('hello')\n    " + RIGHT.splitlines()[-1].strip())
+    )
+    assert "passed" in printed and "left out" in printed and 10 < printed.count("hello") < 100
+
+
+def test_an_installed_answer_may_print_the_node_that_it_is_spelling(run):
+    run(
+        sources.solved(catalog.find("statement")).replace(
+            "    return", "    print(node)\n    return"
+        )
+    )
+    assert run("print(mg.Variable('x') + 1)") == "v1 = x + 1\n" * 2
+
+
+def test_an_answer_that_uses_an_earlier_one_runs_in_a_later_chapter(run):
+    cell = '@course.exercise("call_op")\ndef call_op(self, *xs):\n'
+    cell += "    return Node(self, map(as_node, xs))"
+    assert "passed" in run(cell)
+    assert "1 of your earlier answers" in new_kernel(run, "02_executor")
+    assert run("print(mg.Variable('x') + 1)") == "v1 = x + 1\n"
+
+
+def test_code_left_under_the_stubs_last_line_is_pointed_out(run):
+    stub = sources.stub(catalog.find("accuracy"))
+    assert "Take that out" in run(f"{stub}\n    return 1") and "Take that out" not in run(stub)
+
+
+def train(lr):
+    mg.manual_seed(0)
+    model, x = mg.nn.Linear(40, 1), np.random.default_rng(0).normal(size=(64, 40))
+    optimizer = mg.optim.SGD(model.parameters(), lr=lr)
+    with pytest.raises(FloatingPointError) as caught:
+        mg.fit(model, x, x[:, :1], 200, loss=mg.mse_loss, optimizer=optimizer, progress=False)
+    return " ".join(getattr(caught.value, "__notes__", []))
+
+
+@pytest.mark.parametrize("harm", ["np.nan", "1000"])
+def test_failed_training_names_the_answer_to_blame(run, harm):
+    for id in ["toposort", "linear", "descend", "add_up"]:
+        installed.install(catalog.find(id), catalog.find(id).reference)
+    assert "to blame" not in train(lr=50)
+    run(
+        '@course.exercise("descend")\ndef descend(weight, direction, lr):\n'
+        f"    weight -= lr * direction * ({harm} if weight.shape == (1, 40) else 1)"
+    )
+    assert "Your answer to 'descend' is to blame" in train(lr=0.05)
+
+
+def test_the_map_counts_the_stages_of_projects(run):
+    assert "Project" not in repr(course.progress())
+    store.Store().write_notes(RECORD, {stages.projects()[0].stages[0].id: True})
+    assert "Project 1" in repr(course.progress()) and "1 of" in course.progress()._repr_html_()

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.course.checks.reprs import describe
 from minigrad.graph import Array
+
+AT = "holds an item at "
 
 
 def difference(actual: Any, expected: Any, tolerance: float) -> str:
@@ -25,18 +28,23 @@ def difference(actual: Any, expected: Any, tolerance: float) -> str:
             return wrong_type
         if len(actual) != len(expected):
             return f"has length {len(actual)}, not {len(expected)}"
-        pairs = list(zip(actual, expected, strict=True))
+        keys: list[Any] = list(range(len(expected)))
     elif isinstance(expected, Mapping):
         if not isinstance(actual, Mapping):
             return wrong_type
         if set(actual) != set(expected):
             return "has the wrong keys"
-        pairs = [(actual[key], expected[key]) for key in expected]
+        keys = list(expected)
     else:
         same = actual is expected or (type(actual) is type(expected) and actual == expected)
         return "" if same else "is not the expected one"
-    faults = (difference(got, wanted, tolerance) for got, wanted in pairs)
-    return next((f"holds an item that {fault}" for fault in faults if fault), "")
+    for key in keys:
+        if fault := difference(actual[key], expected[key], tolerance):
+            place = f"{AT}[{describe(key)}]"
+            return (
+                place + fault.removeprefix(AT) if fault.startswith(AT) else f"{place} that {fault}"
+            )
+    return ""
 
 
 def numeric_difference(actual: Array, expected: Array, tolerance: float) -> str:
@@ -45,6 +53,8 @@ def numeric_difference(actual: Array, expected: Array, tolerance: float) -> str:
         return "doesn't hold plain numbers"
     if actual.shape != expected.shape:
         return f"has shape {actual.shape}, not {expected.shape}"
+    if (actual == expected).all():
+        return ""
     if np.isfinite(expected).all() and not np.isfinite(actual).all():
         return "holds NaN or infinity"
     if (np.isnan(expected) & ~np.isnan(actual)).any():

@@ -23,6 +23,7 @@ class Failure(BaseException):
     actual: Any = NOTHING
     pictures: bool = False
     kind: Kind = "property"
+    what: str = "The result"  # that should have been equal to `expected`
 
 
 @dataclass

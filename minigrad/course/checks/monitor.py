@@ -28,7 +28,7 @@ class Monitor:
 
     def __init__(self, file: str, reference: CodeType, patience: float = math.inf) -> None:
         self.file, self.reference, self.patience = file, reference, patience
-        self.steps = self.calls_made = 0
+        self.steps = self.calls = self.calls_counted = 0
         self.limit = math.inf  # for the call in hand
         self.budget = math.inf  # for all calls together
         self.unmeasured: Any = None
@@ -47,16 +47,16 @@ class Monitor:
 
     def on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         """Note a call of any function, and ask to see its lines if it is the answer's."""
-        self.calls_made += 1
-        if frame.f_code is self.reference and not is_printing(frame, self.file):
-            self.called_reference = True
+        self.calls += 1
+        if frame.f_code is self.reference and not self.called_reference:
+            self.called_reference = not is_printing(frame, self.file)
         return self.on_line if frame.f_code.co_filename == self.file else None
 
     def on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
         """Count one of the answer's lines."""
         if event == "line":
-            self.steps += 1 + min(self.calls_made, MOST_CALLS_COUNTED)
-            self.calls_made = 0
+            self.steps += 1 + min(self.calls - self.calls_counted, MOST_CALLS_COUNTED)
+            self.calls_counted = self.calls
             if self.steps > self.limit:  # few calls get this far, so only these are measured
                 self.limit += self.patience * size_of(self.unmeasured) ** 2
                 self.unmeasured = None

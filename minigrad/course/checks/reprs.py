@@ -33,7 +33,8 @@ def spell(value: Any, depth: int) -> str:
             np.asarray(value),
         )
     if isinstance(value, Op):
-        return f"{type(value).__name__}({', '.join(value.settings())})"
+        settings = [f"{name}={each!r:.40}" for name, each in vars(value).items()]
+        return f"{type(value).__name__}({', '.join(settings)})"
     if isinstance(value, list | tuple | set | dict) and not hasattr(value, "_fields"):
         return spell_container(value, depth - 1) if depth else "..."
     if callable(value) and hasattr(value, "__name__"):

@@ -16,7 +16,7 @@ from minigrad.course.checks.failure import NOTHING, Failure, Valued
 from minigrad.course.checks.monitor import Monitor, is_printing
 from minigrad.course.coercion import coerce
 from minigrad.executor import Executor, Feeds
-from minigrad.graph import Array, Node
+from minigrad.graph import Array, Node, toposort
 from minigrad.replaceable import SLOTS, Function, replacing
 
 __all__ = ["NOTHING", "Failure", "Trial", "Valued"]
@@ -106,7 +106,7 @@ class Trial:
         both arrays.
         """
         if fault := difference(actual, expected, tolerance):
-            self.reject(Failure(f"{what} {fault}.", expected, actual, pictures, "unequal"))
+            self.reject(Failure(f"{what} {fault}.", expected, actual, pictures, "unequal", what))
 
     def value(self, node: Any, feeds: Feeds | None = None, what: str = "The result") -> Array:
         """Run a graph that the answer built."""
@@ -128,12 +128,20 @@ class Trial:
         The card draws the answer's graph. Of `expected` it shows only the value, since that
         graph is often the whole solution.
         """
+        graphs = [
+            each for each in (actual, expected, *self.given.values()) if isinstance(each, Node)
+        ]
+        used = {name for node in toposort(graphs) for name in (node, node.name)}
         self.given |= {
-            f"value of {getattr(key, 'name', key)}": value for key, value in feeds.items()
+            f"value of {getattr(key, 'name', key)}": value
+            for key, value in feeds.items()
+            if key in used
         }
         got, wanted = self.value(actual, feeds, what), self.value(expected, feeds)
         if fault := difference(got, wanted, tolerance):
-            self.reject(Failure(f"{what} {fault}.", wanted, Valued(actual, got), kind="unequal"))
+            self.reject(
+                Failure(f"{what} {fault}.", wanted, Valued(actual, got), False, "unequal", what)
+            )
 
 
 signature_of = functools.lru_cache(maxsize=8)(inspect.signature)

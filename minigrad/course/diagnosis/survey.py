@@ -14,6 +14,7 @@ from minigrad.course.checks.failure import Failure, Valued
 from minigrad.course.checks.monitor import size_of
 from minigrad.course.checks.reprs import describe
 from minigrad.course.checks.trial import Trial, snapshot
+from minigrad.course.diagnosis.errors import failing_call
 from minigrad.course.exercises import Exercise
 from minigrad.executor import Feeds
 from minigrad.graph import Array, Node
@@ -84,7 +85,7 @@ class Survey(Trial):
         failure = outcome_of(error, self)[1] or Failure("It is unfinished.")
         if len(self.cases) < self.calls:
             failure.actual = snapshot(failure.actual)
-            self.cases.append(Case(self.given, failure, symptom(failure, error)))
+            self.cases.append(Case(self.given, failure, symptom(failure, error, self.monitor.file)))
 
     def close_case(self) -> None:
         """Record the case in hand as passed if it hasn't failed, and stop if that is enough."""
@@ -113,16 +114,16 @@ def alike(these: list[Case], those: list[Case]) -> bool:
     return [case.symptom for case in these] == [case.symptom for case in those]
 
 
-def symptom(failure: Failure, error: BaseException) -> object:
+def symptom(failure: Failure, error: BaseException, file: str) -> object:
     """Return what two answers share if they fail on one case in the same way."""
     actual = failure.actual
     outline = type(actual).__name__, len(actual) if isinstance(actual, list | tuple | dict) else 0
     detail = actual if failure.kind == "unequal" else outline
-    if failure.kind == "error":
+    if failure.kind == "error" and not isinstance(error, RecursionError):
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        # A node objects in the same words to every `if`, so it matters which node it was.
+        # Many calls raise the same words, and a node objects in the same words to every `if`.
         subject = frame.f_locals.get("self") if frame.f_code.co_name.startswith("__") else None
-        detail = subject if isinstance(subject, Node) else None
+        detail = failing_call(error, file), subject if isinstance(subject, Node) else None
     # An error's later lines may say where it happened, which differs from answer to answer.
     return failure.problem.partition("\n")[0], fingerprint(detail)
 

@@ -105,9 +105,8 @@ def trace(model: nn.Module, shapes: Sequence[Shape | None], mode: bool | None = 
     names += ["x"] * (len(shapes) - len(names))
     inputs: list[Node] = [Variable(*pair) for pair in zip(names, shapes, strict=False)]
     wanted = {module: module.training if mode is None else mode for module in model.modules()}
-    modes = TracedModes(
-        {id(m): LayerMode(m, on) if has_modes(m) else on for m, on in wanted.items()}
-    )
+    layers = {m: LayerMode(wanted[m]) for m in wanted if has_modes(m) or hasattr(m, "lends_mode")}
+    modes = TracedModes({id(module): on for module, on in (wanted | layers).items()})
     private_modes.set(modes)
     result = model(*inputs) if inputs else model.forward()
     return Graph(
@@ -122,15 +121,16 @@ class LayerMode:
     Its call is written as a layer that has both modes, so it should leave the same nodes in both.
     Dropout leaves none unless it is training, and a batch norm in training refuses one row. Any
     other code that asks, such as a direct call of `layer.forward`, is told the true mode.
+
+    A module marked `lends_mode` has one too, which it hands to a layer that its `forward` makes.
     """
 
-    layer: nn.Module
     training: bool
 
     def __bool__(self) -> bool:
         scope = current_scope.get()
-        if scope is not None and scope.module is self.layer:
-            return isinstance(self.layer, nn.Dropout)
+        if scope is not None and scope.module.training is self and has_modes(scope.module):
+            return isinstance(scope.module, nn.Dropout)
         return bool(self.training)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from minigrad import nn
 from minigrad.codegen.canonical import fixed_order, tidy
-from minigrad.codegen.capture import Graph
+from minigrad.codegen.capture import Graph, LayerMode
 from minigrad.codegen.grouping import Group, group_graph
 from minigrad.codegen.layers import has_modes, layer_settings, layer_type
 from minigrad.codegen.layout import Names, Setting, is_literal
@@ -117,7 +117,8 @@ class Folder:
         layer, model = group.module, self.graph.model
         if model is None:  # bare nodes may have been built in another mode, or be part of a call
             return mode_that_built(group, source)
-        if has_modes(layer) and layer not in self.paths(model):  # `model.eval()` never reaches it
+        is_reached = layer in self.paths(model) or isinstance(layer.training, LayerMode)
+        if has_modes(layer) and not is_reached:  # by `model.eval()`
             return None
         return bool(layer.training)
 

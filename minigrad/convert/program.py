@@ -122,6 +122,7 @@ def allows(wanted: Shape | None, given: Shape | None) -> bool:
 class Converted(nn.Module):
     """A module that came from PyTorch, with a program for each mode in which it was seen to run."""
 
+    lends_mode = True  # to the batch norm that the rule for `batch_norm` makes
     _programs: dict[bool, Program]
     _obstacle: str  # what kept the model from being traced in training, if anything did
 

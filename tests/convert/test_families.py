@@ -61,11 +61,13 @@ def dinov2():
     return transformers.Dinov2Model(transformers.Dinov2Config(**sizes, drop_path_rate=0.1))
 
 
-def narrow_vgg():
-    """VGG-16 with a small classifier: the usual one has 120 million weights."""
+def narrow(make):
+    """Shrink the hidden layers of a classifier, which hold nearly all of the weights."""
     with torch.device("meta"):
-        model = models.vgg16_bn()
-    model.classifier[0], model.classifier[3] = nn.Linear(25088, 64), nn.Linear(64, 4096)
+        model = make()
+    first, second, _ = [n for n, m in enumerate(model.classifier) if isinstance(m, nn.Linear)]
+    model.classifier[first] = nn.Linear(model.classifier[first].in_features, 64)
+    model.classifier[second] = nn.Linear(64, 4096)
     for layer in model.to_empty(device="cpu").modules():
         getattr(layer, "reset_parameters", list)()
     return model
@@ -82,8 +84,8 @@ FAMILIES = {
     "RegNet": (models.regnet_y_400mf, 64),
     "ShuffleNet": (models.shufflenet_v2_x0_5, 64),
     "SqueezeNet": (models.squeezenet1_1, 64),
-    "VGG": (narrow_vgg, 32),
-    "AlexNet": (models.alexnet, 64),
+    "VGG": (functools.partial(narrow, models.vgg16_bn), 32),
+    "AlexNet": (functools.partial(narrow, models.alexnet), 64),
     "ViT": (functools.partial(timm.create_model, "vit_tiny_patch16_224", img_size=48), 48),
     "torchvision's ViT": (functools.partial(models.VisionTransformer, 32, 8, 2, 2, 16, 32), 32),
     "DINOv2": (dinov2, 42),
@@ -105,8 +107,10 @@ def test_scores_input_gradients_and_source_match(name):
     ours = mg.from_torch(theirs, batch_of(1, shape))
     assert_same_tree(ours, theirs)
     x = batch_of(2, shape, np.float64)
-    assert_same_function(ours, theirs, x, 1e-8)
-    assert_close(mg.to_source(ours, x[:1]).build()(x), theirs(torch.tensor(x)), 1e-8)
+    assert_same_function(ours, theirs, x, 1e-6)  # DINOv2 interpolates in float32
+    expected = theirs(torch.tensor(x))
+    assert_close(mg.to_source(ours, x[:1]).build()(x), expected, 1e-6)
+    assert_close(mg.to_source(ours, x[:1], "torch").build()(torch.tensor(x)), expected, 1e-6)
     assert all(np.isfinite(y).all() for y in leaves(ours.train()(x), np.ndarray))
 
 

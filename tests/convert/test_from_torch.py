@@ -189,6 +189,15 @@ def test_training_steps_move_weights_and_statistics_as_in_pytorch():
     assert_close(ours.state_dict(), theirs.state_dict())
 
 
+def test_a_subclass_of_batch_norm_is_written_as_a_layer_with_both_modes():
+    theirs = with_statistics(nn.Sequential(conv(), NormAct(3)), SHAPE)
+    code = mg.to_source(mg.from_torch(theirs, X), X)
+    assert "nn.BatchNorm2d(3)" in code.text
+    written = code.build()
+    for mode in (False, True, False):
+        assert_close(written.train(mode)(X), theirs.train(mode)(torch.tensor(X)))
+
+
 def test_the_original_and_both_random_generators_are_left_as_they_were():
     theirs = classifier(0.5).train()
     theirs.body[1].eval()

@@ -11,7 +11,7 @@ import numpy as np
 
 from minigrad import nn, ops
 from minigrad.convert.aten.shapes import cut, pad, sizes, unflatten
-from minigrad.graph import Node
+from minigrad.graph import Node, current_scope
 from minigrad.nn.group_norm import normalize_groups
 from minigrad.nn.linear import linear
 from minigrad.nn.normalization import moments, normalize
@@ -180,7 +180,10 @@ def batch_norm(
         if isinstance(weight, State) and isinstance(bias, State):
             lent, weight, bias = lent | {"weight": weight, "bias": bias}, None, None
         kind = nn.BatchNorm2d if rank == 4 else nn.BatchNorm1d
-        layer = kind(len(mean.data), eps, momentum, affine="weight" in lent).train(training)
+        layer = kind(len(mean.data), eps, momentum, affine="weight" in lent)
+        # Its caller's own mode, where that is the one, shows `to_source` that it has both.
+        mode = current_scope.get().module.training if current_scope.get() else training
+        layer.training = mode if bool(mode) == training else training
         for name, state in lent.items():
             setattr(layer, name, state)
         y = layer(x)

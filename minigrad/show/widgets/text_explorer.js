@@ -35,7 +35,7 @@ function render({ model, el }) {
   function showHead() {
     const [block, head] = model.get("head");
     caption.textContent =
-      `What block ${block}, head ${head} reads from the outlined token. Point at another token.`;
+      `What the outlined token reads, in block ${block}, head ${head}. Point at another token.`;
     [...strip.children].forEach((chip, column) => {
       const p = weight(block, head, reader, column);
       shade(chip, p);

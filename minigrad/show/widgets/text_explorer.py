@@ -68,13 +68,16 @@ class TextExplorer(Dashboard):
         self.random = np.random.default_rng()
         if not prompt:
             raise ValueError("The prompt is empty, and a model needs one token to start from.")
+        blocks, heads = len(model.blocks), model.blocks[0].attention.heads
+        if head[0] not in range(blocks) or head[1] not in range(heads):
+            raise ValueError(f"There is no head {head} in {blocks} blocks of {heads} heads.")
         self.prompt = ipywidgets.Textarea(prompt, rows=2, layout={"width": "auto", "flex": "1"})
         wide = {"style": {"description_width": "initial"}, "step": 0.05}
         self.temperature = ipywidgets.FloatSlider(
             1, min=0.05, max=2, description="temperature", **wide
         )
         self.top_p = ipywidgets.FloatSlider(1, min=0.05, max=1, description="top-p", **wide)
-        self.note, self.panels = ipywidgets.Label(), TextPanels(head=list(head))
+        self.note, self.panels = ipywidgets.Label(), TextPanels(head=list(map(int, head)))
         for slider in (self.temperature, self.top_p):
             slider.observe(lambda _: self.show_candidates(), "value")
         self.panels.on_msg(lambda _, message, buffers: self.append(message["token"]))

@@ -28,6 +28,7 @@ def generalise(small: Call, large: Call) -> None:
                 )
             elif isinstance(a, Call) and isinstance(b, Call) and a.path == b.path:
                 a.args, a.result = merge([a.args, a.result], [b.args, b.result], twins)
+                a.reads_shapes |= b.reads_shapes
             else:
                 raise UnexplainedError("it runs other ops")
         except UnexplainedError as error:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from minigrad import nn, rng
+from minigrad import nn
+from minigrad.context import looking
 from minigrad.convert.aten import RULES
 from minigrad.convert.batch_size import LARGE, SMALL, generalise
 from minigrad.convert.compiler import Compiler
@@ -24,6 +25,7 @@ from minigrad.graph import Array, Node, Variable, as_array, constant
 MOST_CHECKED = 4  # examples
 
 
+@looking
 def convert(model: Any, example: Any) -> nn.Module:
     """Do the work of `from_torch`, and leave both libraries' random generators as they were."""
     if not isinstance(model, torch.nn.Module):
@@ -37,7 +39,7 @@ def convert(model: Any, example: Any) -> nn.Module:
             "TorchScript hides a model's layers. Build the model from its Python class, and give "
             "it these weights with load_state_dict(scripted.state_dict())."
         )
-    with torch.random.fork_rng(devices=[]), rng.rewinding():
+    with torch.random.fork_rng(devices=[]):
         ours = Converter(model, example).convert()
     modes = {name: module.training for name, module in model.named_modules()}
     for name, module in ours.named_modules():

@@ -20,7 +20,7 @@ from minigrad.convert.tape import CUTS, Tape
 from minigrad.convert.trace import Call, Member, Value, leaves, map_leaves, prune
 
 CASTS = {"to", "to_copy", "type_as"}
-SIZE_READERS = (Tensor.size, Tensor.numel, torch.numel)
+SIZE_READERS = (Tensor.__len__, Tensor.size, Tensor.numel, torch.numel)
 LOGICAL = {
     name: f"logical_{op}" for op in ("and", "or", "not") for name in (op, f"i{op}", f"bitwise_{op}")
 }
@@ -45,11 +45,11 @@ class Recorder(TorchDispatchMode):
 
     def run(self, inputs: Sequence[Tensor]) -> Call:
         """Return the trace of the model's call on `inputs`."""
-        root = self.tape.stack[0]
+        root, batch_size = self.tape.stack[0], len(inputs[0])
         root.args = [Value(tuple(x.shape)) for x in inputs]
         self.tape.known.update(zip(inputs, root.args, strict=True))
         with torch.inference_mode(), torch.enable_grad(), forward_mode(True):
-            with SizeWatcher(self), self:
+            with SizeWatcher(self, batch_size), self:
                 result = self.model(*inputs)
             root.result = self.operands_in(result)
         prune(root, set())
@@ -186,9 +186,9 @@ class Recorder(TorchDispatchMode):
 class SizeWatcher(TorchFunctionMode):
     """Notes the modules whose code reads a size other than the batch's. No ATen op shows that."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, batch_size: int) -> None:
         super().__init__()
-        self.recorder = recorder
+        self.recorder, self.batch_size = recorder, batch_size
 
     def __torch_function__(
         self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
@@ -200,7 +200,8 @@ class SizeWatcher(TorchFunctionMode):
         if self.recorder.is_paused:
             return result
         if isinstance(result, torch.Size) or function in SIZE_READERS:
-            is_batch = function is Tensor.size and args[1:] == (0,)
+            is_first = function is Tensor.__len__ or (function is Tensor.size and args[1:] == (0,))
+            is_batch = is_first and result == self.batch_size
             call.reads_shapes |= not is_batch and isinstance(tape.known.get(args[0]), Value)
         # What PyTorch's own Python reads goes unseen. Most of it hands one op its arguments.
         elif function is torch.nn.functional.interpolate:

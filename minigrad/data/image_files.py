@@ -154,12 +154,10 @@ def in_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
 def on_paper(picture: Image.Image, opacity: Image.Image) -> Image.Image:
     """Lay a picture on white, or on black if it is a drawing that white would hide."""
     on_white = Image.composite(picture, Image.new("RGB", picture.size, "white"), opacity)
-    is_hidden = (
-        opacity.getextrema()[0] == 0 and opacity.getbbox() and np.array(on_white).min() >= 230
-    )
-    return (
-        Image.composite(picture, Image.new("RGB", picture.size), opacity) if is_hidden else on_white
-    )
+    is_cut_out = opacity.getextrema()[0] == 0 and opacity.getbbox() is not None
+    if is_cut_out and np.array(on_white).min() >= 230:
+        return Image.composite(picture, Image.new("RGB", picture.size, "black"), opacity)
+    return on_white
 
 
 def turn_of(picture: Image.Image) -> Image.Transpose | None:

@@ -123,6 +123,7 @@ MODELS = {
     "a classifier": classifier,
     "a single layer": conv,
     "a single layer that we lack": lambda: nn.Conv2d(3, 2, 3, padding=1, padding_mode="reflect"),
+    "norms": lambda: nn.Sequential(nn.RMSNorm(8), nn.GroupNorm(1, 3), nn.InstanceNorm2d(3)),
     "tied weights and a shared layer": tied,
     "buffers": with_buffers,
     "a hook that changes a value": hooked,
@@ -294,6 +295,8 @@ def test_another_image_size_is_taken_unless_the_code_read_it():
     for forward in [
         lambda self, x: x.sum(3) / x.shape[3],
         lambda self, x: x / x[0].numel(),
+        lambda self, x: x / x.transpose(0, 2).size(0),
+        lambda self, x: x / len(x.flatten(0, 2)),
         lambda self, x: x.chunk(2, 2)[0],
         lambda self, x: F.interpolate(x, scale_factor=0.5, mode="area"),
     ]:

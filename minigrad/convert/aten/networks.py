@@ -43,17 +43,11 @@ def conv2d(
 
 
 def conv1d(
-    x: Node,
-    weight: Node,
-    bias: Node | None = None,
-    stride: Sizes = (1,),
-    padding: Sizes | str = (0,),
-    dilation: Sizes = (1,),
-    groups: int = 1,
+    x: Node, weight: Node, bias: Any = None, stride: Sizes = (1,), padding: Any = (0,), *rest: Any
 ) -> Node:
     padding = padding if isinstance(padding, str) else (0, *padding)
     rows, filters = ops.expand_dims(x, 2), ops.expand_dims(weight, 2)
-    return ops.flatten(conv2d(rows, filters, bias, stride, padding, dilation, groups), 2)
+    return ops.flatten(conv2d(rows, filters, bias, stride, padding, *rest), 2)
 
 
 def conv_transpose2d(
@@ -228,10 +222,7 @@ def layer_norm(
 
 
 def rms_norm(x: Node, shape: Sizes, weight: Node | None = None, eps: float | None = None) -> Node:
-    eps = float(np.finfo(np.float32).eps) if eps is None else eps
-    return affine(
-        x * (ops.mean(x**2, tuple(range(-len(shape), 0)), True) + eps) ** -0.5, weight, None
-    )
+    return affine(nn.RMSNorm(shape, eps, elementwise_affine=False).forward(x), weight, None)
 
 
 def embedding(table: Node, tokens: Node, padding: int = -1, by_frequency: bool = False) -> Node:

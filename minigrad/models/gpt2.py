@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.graph import Array
-from minigrad.models.language import LanguageModel
+from minigrad.models.language import LanguageModel, cacheable
 from minigrad.models.transformer import Transformer
 from minigrad.models.weights import empty_embedding, require_settings, scoring_layer, translate
 
@@ -22,6 +22,7 @@ NAMES = {
 }  # fmt: skip
 
 
+@cacheable
 class GPT2(Transformer):
     """The network that a GPT-2's `config.json` describes. Its weights are still to be loaded."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,19 @@ from minigrad.ops import stack
 from minigrad.ops.losses import ClassesLast
 from minigrad.replaceable import replaceable
 from minigrad.shapes import Shape, ShapeError
+
+# The classes that a cache is known to suit. Their subclasses may do anything, and don't count.
+CACHEABLE: set[type] = {
+    nn.Dropout, nn.Embedding, nn.GELU, nn.Identity, nn.LayerNorm, nn.Linear, nn.ReLU, nn.RMSNorm,
+    nn.SelfAttention, nn.Sequential, nn.SiLU, nn.TransformerBlock,
+}  # fmt: skip
+Kind = TypeVar("Kind", bound=type)
+
+
+def cacheable(kind: Kind) -> Kind:
+    """Declare that a class of module mixes positions only in the attention of `nn.attention`."""
+    CACHEABLE.add(kind)
+    return kind
 
 
 class LanguageModel(nn.Module):
@@ -115,7 +128,7 @@ class LanguageModel(nn.Module):
             return write_tokens(read, choose, prompts, count, stop)
         if len(prompts) != 1:
             raise ValueError(f"Only one text can be streamed, but these are {len(prompts)}.")
-        text = Stream(self.require_tokenizer(), choose, stop, stream)
+        text = Stream(self.require_tokenizer(), choose, self.end_tokens, stream)
         written = write_tokens(read, text.choose, prompts, count, stop)
         text.close()
         return written
@@ -129,10 +142,10 @@ class LanguageModel(nn.Module):
     def can_cache(self) -> bool:
         """Tell whether a cache is sure to change nothing but the speed.
 
-        A layer of the user's own might mix positions, and a hook expects to see the whole text.
+        An unknown layer might mix positions, and a hook expects to see the whole text.
         """
         return all(
-            type(module).__module__.startswith("minigrad.")
+            type(module) in CACHEABLE
             and not (module._hooks and module._hooks.forward)
             and (not isinstance(module, nn.SelfAttention) or module.can_cache())
             for module in self.modules()

@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.graph import Array, Node, constant
-from minigrad.models.language import LanguageModel
+from minigrad.models.language import LanguageModel, cacheable
 from minigrad.models.weights import empty_embedding, require_settings, scoring_layer, translate
 from minigrad.nn.attention import attention_weights, join_heads, sizes, split_heads
 from minigrad.ops import concatenate, cos, sigmoid, sin
@@ -24,6 +24,7 @@ NAMES = {
 }  # fmt: skip
 
 
+@cacheable
 class GatedMLP(nn.Module):
     """A two-layer network in which one set of hidden units decides how much of another passes."""
 
@@ -61,6 +62,7 @@ def rotate(x: Node, positions: Node, speeds: Node) -> Node:
     return concatenate([new_across, new_up], axis=-1)
 
 
+@cacheable
 class GroupedAttention(nn.SelfAttention):
     """Causal attention with rotary positions, in which `heads` queries share `key_heads` keys.
 
@@ -108,6 +110,7 @@ class GroupedAttention(nn.SelfAttention):
         return f"heads={self.heads}, key_heads={self.key_heads}"
 
 
+@cacheable
 class Llama(LanguageModel):
     """The network that a Llama's `config.json` describes. Its weights are still to be loaded."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from minigrad import nn
 from minigrad.graph import Node
-from minigrad.models.language import LanguageModel
+from minigrad.models.language import LanguageModel, cacheable
 from minigrad.nn.attention import sizes
 from minigrad.nn.kv_cache import new_positions
 
 
+@cacheable
 class Transformer(LanguageModel):
     """A language model with a learned vector for each position, as GPT has.
 

@@ -26,6 +26,7 @@ def small():
 
 
 def test_the_cache_gives_the_same_scores_however_the_text_arrives(model):
+    assert model.can_cache()
     read, whole, start = CachedReader(model), model(TOKENS), 0
     for end in [3, 4, 5, 75, 76, 100]:
         assert_allclose(read(TOKENS[:, start:end]), whole[:, end - 1], atol=1e-4)

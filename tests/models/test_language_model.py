@@ -114,6 +114,7 @@ def assert_same_model(source, tokens, count):
     theirs = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
     ours, given = language_model(source), torch.tensor(tokens)
     assert_allclose(ours(tokens), theirs(given).logits.detach().numpy(), rtol=1e-5, atol=1e-3)
+    assert ours.can_cache()
     mask = torch.ones_like(given)
     text = theirs.generate(given, attention_mask=mask, max_new_tokens=count, do_sample=False)
     assert ours.generate(tokens, count).tolist() == text[:, tokens.shape[1] :].tolist()

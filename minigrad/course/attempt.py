@@ -5,6 +5,7 @@ from __future__ import annotations
 import linecache
 import math
 import random
+import re
 import sys
 import traceback
 import warnings
@@ -31,6 +32,8 @@ Status = Literal["passed", "wrong", "open", "interrupted"]
 Answer = Function | CodeType
 
 RECURSION_LIMIT = 1000
+# An error may say where a node was built. If the check built it, that line is nobody's concern.
+FOREIGN_LINE = re.compile(r"\s*That node was built.* line \d+ of (?!<your).*\n.*")
 PATIENCE = 400  # hundreds of times what the slowest right answer needs: see `Monitor`
 
 
@@ -61,7 +64,7 @@ def attempt(exercise: Exercise, answer: Answer, seed: int, echo: bool = False) -
 def monitor_for(exercise: Exercise, answer: Answer) -> Monitor:
     """Return the monitor under which an answer is judged."""
     # Nobody knows how much work an instructor's exercise needs, so its answers are never stopped.
-    patience = PATIENCE if exercise.origin == "course" else math.inf
+    patience = math.inf if exercise.is_instructors else PATIENCE
     file = answer.co_filename if isinstance(answer, CodeType) else file_of(answer)
     return Monitor(file, exercise.reference.__code__, patience)
 
@@ -76,7 +79,9 @@ def run_trial(exercise: Exercise, answer: Answer, trial: Trial, echo: bool = Fal
     try:
         with isolated(exercise, trial.seed), cap.applied():
             with trial.monitor.following(None):
-                trial.submit(cells.run(answer) if isinstance(answer, CodeType) else answer)
+                trial.submit(
+                    cells.run(answer, hidden=False) if isinstance(answer, CodeType) else answer
+                )
             exercise.check(trial)
     except BaseException as error:
         verdict.status, verdict.failure = outcome_of(error, trial)
@@ -128,7 +133,8 @@ def outcome_of(error: BaseException, trial: Trial) -> tuple[Status, Failure | No
     else:
         subject = "Your function" if Trial.run.__code__ in codes else "Using your result"
         subject = subject if trial.calls else "Run by itself, your cell"
-        problem = f"{subject} raised {traceback.format_exception_only(error)[0].strip()[:600]}"
+        message = traceback.format_exception_only(error)[0].strip()
+        problem = f"{subject} raised {FOREIGN_LINE.sub('', message)[:600]}"
     return "wrong", Failure(problem, kind="error")
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from minigrad.course import chapters as package
-from minigrad.course.exercises import Chapter, Exercise, Origin
+from minigrad.course.exercises import Chapter, Exercise
 from minigrad.replaceable import Function
 
 Check = Callable[[Any], None]
@@ -42,12 +42,11 @@ def exercises() -> Iterator[Exercise]:
 
 
 def before(exercise: Exercise) -> Iterator[Exercise]:
-    """Yield the exercises that come before this one, those of its own chapter first."""
+    """Yield the course's exercises that come before this one, those of its own chapter first."""
     home = exercise.chapter
-    yield from itertools.takewhile(lambda other: other.id != exercise.id, home.exercises)
-    for name in chapter_names():
-        if name < home.name:
-            yield from (other for other in chapter(name).exercises if other.origin == "course")
+    near = itertools.takewhile(lambda other: other.id != exercise.id, home.exercises)
+    far = (e for name in chapter_names() if name < home.name for e in chapter(name).exercises)
+    return (other for other in itertools.chain(near, far) if not other.is_instructors)
 
 
 def find(id: str, likely: Chapter | None = None) -> Exercise:
@@ -88,7 +87,7 @@ def add(
     """Make an instructor's exercise known in this kernel. A hand-out has a cell that calls this."""
     home = chapter(name)
     home.exercises[:] = [each for each in home.exercises if each.id != blank.__name__]
-    home.exercises.append(own_exercise(home, blank, checks, minutes, hints, "handout"))
+    home.exercises.append(own_exercise(home, blank, checks, minutes, hints))
 
 
 def own_exercise(
@@ -97,7 +96,6 @@ def own_exercise(
     checks: Sequence[Check],
     minutes: int,
     hints: Sequence[str],
-    origin: Origin = "assignment",
 ) -> Exercise:
     """Return an instructor's exercise: a study that must pass each of `checks`."""
 
@@ -108,7 +106,7 @@ def own_exercise(
     check.__doc__ = " ".join(each.__doc__ or "" for each in checks)
     hints = hints or ["Your instructor gave no hints for this exercise."]
     return Exercise(
-        target.__name__, home, target, "study", minutes, check, hints, None, origin=origin
+        target.__name__, home, target, "study", minutes, check, hints, None, is_instructors=True
     )
 
 

@@ -227,10 +227,13 @@ def compiled(program: str, id: str) -> CodeType:
     return compile(program, file, "exec", FLAGS, dont_inherit=True)
 
 
-def run(code: CodeType) -> Function:
-    """Run a compiled program, and return its answer."""
-    # Hidden, so that a node which the answer builds remembers the line that asked for it.
-    namespace: dict[str, Any] = {"__name__": "__main__", "__tracebackhide__": True}
+def run(code: CodeType, hidden: bool = True) -> Function:
+    """Run a compiled program, and return its answer.
+
+    If it is `hidden`, as library code is, a node that it builds remembers the line that called it.
+    """
+    namespace: dict[str, Any] = {"__name__": "__main__"}
+    namespace |= {"__tracebackhide__": True} if hidden else {}
     exec(code, namespace)
     answer: Function = namespace["ANSWER"]
     return answer

@@ -13,8 +13,6 @@ from minigrad.replaceable import SLOTS, F, Function, Slot
 # A builder runs when a graph or a plan is built, and a kernel in every step. A study is checked
 # and used in its own chapter, and never installed.
 Kind = Literal["builder", "kernel", "study"]
-# An instructor's exercise has its reference in the grader, and none in a hand-out.
-Origin = Literal["course", "assignment", "handout"]
 
 
 class Mistake(NamedTuple):
@@ -37,7 +35,7 @@ class Exercise:
     hints: Sequence[str]
     use: Callable[[], object] | None
     mistakes: list[Mistake] = field(default_factory=list)
-    origin: Origin = "course"
+    is_instructors: bool = False  # if so, its reference is blank wherever a student's code runs
 
     @property
     def reference(self) -> Function:

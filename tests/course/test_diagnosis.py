@@ -35,9 +35,7 @@ def instructors(check, cell):
     def f(x):
         """No solution is handed out."""
 
-    return judge_cell(
-        catalog.own_exercise(catalog.chapter("00_tour"), f, [check], 5, [], "handout"), cell
-    )
+    return judge_cell(catalog.own_exercise(catalog.chapter("00_tour"), f, [check], 5, []), cell)
 
 
 DROPS_FED_NODES = """def needed(order, outputs, fed):
@@ -182,3 +180,10 @@ def test_a_card_hides_nothing_and_stays_short():
     assert "float32" in describe(np.ones(2, np.float32))
     for shape in [(1, 1, 2, 2, 3, 3), (2, 3, 3, 3, 8, 8), (40, 2)]:
         assert describe(np.ones(shape)).count("\n") < 12
+
+
+def test_a_graph_that_cannot_run_is_traced_to_the_answers_own_line(no_search):
+    problem = verdict_on(
+        "def residual_block(self, x):\n    return x + self.conv1(x).T"
+    ).failure.problem
+    assert "return x + self.conv1(x).T" in problem and "test_diagnosis" not in problem

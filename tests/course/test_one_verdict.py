@@ -7,8 +7,11 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from minigrad.course import catalog, markers, sources
 from minigrad.course.verdict import judge_cell
+from minigrad.grading.assignment import from_source
+from minigrad.grading.handout import handout
+from minigrad.grading.submissions.answers import answers_to, cells_in
 from tests.course.helpers import run_nbval
-from tests.grading.helpers import grade, write
+from tests.grading.helpers import examples, grade, write
 
 MARK = '@course.exercise("accuracy")\n'
 HEAD = "def accuracy(scores, labels):\n"
@@ -137,3 +140,12 @@ def test_the_card_nbval_and_the_grader_agree(tmp_path):
         found[name] = card, nbval, rows[name][id] == "1"
         assert len(shown) < 10_000
     assert found == {name: (s, s, s == "passed") for name, (s, *_) in WAYS.items()}
+
+
+def test_an_instructors_exercise_that_is_left_untouched_is_not_attempted():
+    assignment = from_source(examples("python")[0])
+    (chapter,), exercise = assignment.chapters, assignment.find("graph_depth")
+    cells = cells_in(json.dumps(handout(assignment, chapter)).encode())
+    assert answers_to(chapter, cells)[exercise.id] == []
+    (cell,) = [c.source for c in cells if exercise.id in markers.answered_in(c.source)]
+    assert judge_cell(exercise, cell).status == "open"

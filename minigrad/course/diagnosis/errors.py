@@ -172,7 +172,7 @@ def summary(value: Any) -> str:
         return f"is an array of {value.dtype} with shape {value.shape}"
     if isinstance(value, Node):
         return "is a node" if value.shape is None else f"is a node of shape {value.shape}"
-    text, kind = describe(value), type(value).__name__
+    text, kind = f"{value:g}" if isinstance(value, float) else describe(value), type(value).__name__
     if isinstance(value, list | dict | set):
         return f"is a {kind} of length {len(value)}"
     return f"is {text}" if len(text) < 25 and "\n" not in text else f"is a {kind}"

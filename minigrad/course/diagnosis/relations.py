@@ -181,9 +181,12 @@ def layout_relations(a: Array, e: Array) -> Iterator[str]:
             yield "has been summed or averaged over an axis that should stay."
     if a.ndim == e.ndim and a.shape != e.shape:
         shared = tuple(map(slice, np.minimum(a.shape, e.shape)))
-        if a[shared].size and same(a[shared], e[shared]):
+        if same(a[shared], e[shared]):
             end = "stops too soon" if a.size < e.size else "goes on too long"
             yield f"starts right, but {end}."
+        for axis in np.flatnonzero(np.not_equal(a.shape, e.shape)).tolist():
+            length = "short" if a.shape[axis] < e.shape[axis] else "long"
+            yield f"is too {length} along axis {axis}. Look at how that size is worked out."
     if a.ndim != e.ndim:
         yield f"has too {'few' if a.ndim < e.ndim else 'many'} axes."
 

@@ -44,7 +44,7 @@ class Survey(Trial):
         self, exercise: Exercise, answer: Answer, seed: int, model: list[Case] | None = None
     ) -> None:
         super().__init__(exercise.target, monitor_for(exercise, answer), seed)
-        self.exercise, self.model = exercise, model
+        self.model = model
         self.cases: list[Case] = []
 
     def call(self, *args: Any, mutates: bool = False) -> Any:
@@ -61,7 +61,7 @@ class Survey(Trial):
             return super().run(function, *args)
         except (Exception, Failure) as error:
             self.note(error)
-            if isinstance(error, Failure | RecursionError) or self.exercise.origin == "handout":
+            if isinstance(error, Failure | RecursionError):
                 raise Finished from None  # what ran away once would only do so again
         # The check needs a result to go on with, so the reference gives it one.
         answer, self.answer = self.answer, self.reference

@@ -17,7 +17,7 @@ def unused(verdict: Verdict, program: str) -> str:
     if not own:
         return ""
     read, parameters = names_read(own[-1]), [each.arg for each in own[-1].args.args]
-    if exercise.origin == "course":
+    if not exercise.is_instructors:
         reference = ast.parse(textwrap.dedent(inspect.getsource(exercise.reference)))
         needed, theirs = names_read(reference), inspect.signature(exercise.reference).parameters
         parameters = [mine for mine, its in zip(parameters, theirs, strict=False) if its in needed]

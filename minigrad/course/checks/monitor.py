@@ -16,6 +16,7 @@ from minigrad.graph import Node, toposort
 
 # A line counts as one step, and one more for each call that it makes, up to this many.
 MOST_CALLS_COUNTED = 20
+FURTHEST_LIMIT = 30_000_000
 # The functions through which a graph or a model is written out or drawn.
 PRINTERS = {"__str__", "__repr__", "program", "formula", "draw"}
 
@@ -45,12 +46,17 @@ class Monitor:
         finally:
             sys.settrace(tracer)
 
+    @property
+    def is_counting(self) -> bool:
+        """Whether a limit is within reach. If not, counting would only slow a long call down."""
+        return min(self.limit, self.budget) - self.steps < FURTHEST_LIMIT
+
     def on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         """Note a call of any function, and ask to see its lines if it is the answer's."""
         self.calls += 1
         if frame.f_code is self.reference and not self.called_reference:
             self.called_reference = not is_printing(frame, self.file)
-        return self.on_line if frame.f_code.co_filename == self.file else None
+        return self.on_line if frame.f_code.co_filename == self.file and self.is_counting else None
 
     def on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
         """Count one of the answer's lines."""
@@ -60,6 +66,7 @@ class Monitor:
             if self.steps > self.limit:  # few calls get this far, so only these are measured
                 self.limit += self.patience * size_of(self.unmeasured) ** 2
                 self.unmeasured = None
+                frame.f_trace_lines = self.is_counting
             if self.steps > self.limit or self.steps > self.budget:
                 problem = "Your function was stopped, after far more steps than this case needs."
                 raise Failure(problem, kind="endless")

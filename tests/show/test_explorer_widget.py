@@ -34,13 +34,18 @@ def change_a_setting(model):
     model[1].eps = 1.0
 
 
+def remove_a_bias(model):
+    model[6].bias = None
+
+
 def remove_layers(model):
     model[0], model[1], model[3] = nn.AvgPool2d(2), nn.Identity(), nn.Identity()
     model[6] = nn.Linear(108, 3)
 
 
 @pytest.mark.parametrize(
-    "change", [train, replace_head, replace_activation, change_a_setting, remove_layers]
+    "change",
+    [train, replace_head, replace_activation, change_a_setting, remove_a_bias, remove_layers],
 )
 @pytest.mark.parametrize("action", ["point", "save"])
 def test_it_follows_the_model_when_pointed_at_or_saved(change, action, tmp_path):

@@ -41,17 +41,22 @@ class Snapshot:
             for state in states.values()
         }
         self.weights = {name: self.copies[state].data for name, state in states.items()}
-        self.structure = structure_of(source)
+        self.structure, self.names = structure_of(source), list(self.source_weights())
+
+    def source_weights(self) -> dict[str, Array]:
+        """Return the source's weights as they are now, not copied."""
+        if self.is_converted:
+            return torch_weights(self.source)
+        return {name: state.data for name, state in self.model.named_state().items()}
 
     def is_stale(self) -> bool:
         """Tell whether the source has been trained, loaded or rebuilt since."""
         if structure_of(self.source) != self.structure:
             return True
-        if self.is_converted:
-            now = torch_weights(self.source)
-        else:
-            now = {name: state.data for name, state in self.model.named_state().items()}
-        return not all(is_same(now[name], self.weights[name]) for name in now.keys() & self.weights)
+        now = self.source_weights()
+        return list(now) != self.names or not all(
+            is_same(now[name], self.weights[name]) for name in now.keys() & self.weights
+        )
 
     def trace(self, pictures: Node) -> Node:
         """Build the output, or the first of several, in evaluation mode and without any hooks."""

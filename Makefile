@@ -28,8 +28,8 @@ bench: .venv/.peers  ## Speed and memory beside the peers; ARGS names some of th
 bench-long: .venv/.peers  ## The capstone's recipe on all of Fashion-MNIST; ARGS may name its folder
 	$(RUN) benchmarks.fashion $(ARGS)
 
-book: .venv/.base  ## The solved course as HTML, in book/
-	$(RUN) scripts.book book
+book: .venv/.dev  ## The course as HTML, in book/; ARGS may be --no-solutions
+	$(RUN) scripts.book book $(ARGS)
 
 .venv/.base: pyproject.toml
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'minigrad needs Python 3.11 or later. Name one: make PYTHON=python3.12')"

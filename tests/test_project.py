@@ -46,7 +46,12 @@ def test_the_api_page_names_everything_public():
     assert set(names) - {"Any"} <= page
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def with_marks(page):
+    needs_peer = re.search(r"^(import|from) (torch|timm)", page.read_text("utf-8"), re.M)
+    return pytest.param(page, id=page.name, marks=[pytest.mark.peer] if needs_peer else [])
+
+
+@pytest.mark.parametrize("page", [with_marks(page) for page in PAGES])
 def test_links_lead_somewhere_and_examples_run(page, tmp_path):
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):

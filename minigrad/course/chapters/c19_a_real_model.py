@@ -315,7 +315,10 @@ def caching(trial: Trial) -> None:
         theirs, ours = caches
         new = queries, keys[..., start:, :], values[..., start:, :]
         expected = cached_attention(*new, ours[0], ours[1], start)
-        result = trial.call(*map(np.copy, new), *theirs, start, mutates=True)
+        given = [array.copy() for array in new]
+        result = trial.call(*given, *theirs, start, mutates=True)
+        problem = "Your function changed `queries`, `keys` or `values`. Change only the caches."
+        trial.require(all(map(np.array_equal, given, new)), problem)
         for name, actual, wanted in zip(["key_cache", "value_cache"], theirs, ours, strict=True):
             filled = np.s_[..., : keys.shape[-2], :]
             trial.compare(actual[filled], wanted[filled], f"The filled part of `{name}`")
@@ -373,6 +376,13 @@ def masks_from_zero(*args: Any) -> Array:
 @caching.mistake("the scores were not divided by the square root of d.")
 def unscaled(queries: Array, *others: Any) -> Array:
     return right_attention(queries * queries.shape[-1] ** 0.5, *others)
+
+
+@caching.mistake("an operator such as `/=` changes the caller's array. `/` makes a new one.")
+def scales_in_place(queries: Array, *others: Any) -> Array:
+    result = right_attention(queries, *others)
+    queries /= queries.shape[-1] ** 0.5
+    return result
 
 
 class Counting:

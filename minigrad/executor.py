@@ -58,10 +58,12 @@ class Executor:
     def values(self, feed_dict: Feeds | None = None) -> dict[Node, Array]:
         """Return the value of every node that the outputs need, to look at. Nothing is updated."""
         order, given = read_feeds(self.order, self.outputs, feed_dict)
-        types, wide = precisions(order, given), deciding_ties(order)
-        values = evaluate(
-            order, given, lambda node, inputs: compute(node, inputs, types[node], node in wide)
-        )
+        types, in_float64 = precisions(order, given), deciding_ties(order)
+
+        def compute_in_its_type(node: Node, inputs: list[Array]) -> Array:
+            return compute(node, inputs, types[node], FLOAT64 if node in in_float64 else None)
+
+        values = evaluate(order, given, compute_in_its_type)
         return {node: values[node] for node in order}
 
 
@@ -160,10 +162,15 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def compute(node: Node, inputs: Sequence[Array], precision: DType, is_wide: bool = False) -> Array:
-    """Run one node's op, in the right type. If it fails, say where the node came from."""
+def compute(
+    node: Node, inputs: Sequence[Array], precision: DType, working: DType | None = None
+) -> Array:
+    """Run one node's op. If it fails, say where the node came from.
+
+    The result is kept as `precision`, even if it is worked out in a wider type, `working`.
+    """
     types = input_types(
-        node.op, [value.dtype for value in inputs], FLOAT64 if is_wide else precision
+        node.op, [value.dtype for value in inputs], precision if working is None else working
     )
     inputs = [value.astype(dtype, copy=False) for value, dtype in zip(inputs, types, strict=True)]
     try:

@@ -9,23 +9,20 @@ your answer to an exercise takes its place. Otherwise the mark changes nothing.
 
 from __future__ import annotations
 
-import os
 import re
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
+from minigrad.origins import calling_line
 from minigrad.replaceable import F, replaceable
 from minigrad.shapes import Axis, Shape, ShapeError, Size
 
 Array = np.ndarray[Any, np.dtype[Any]]
 DType = np.dtype[Any]
 Operand = Any  # a node, or a number or array that will become a constant
-
-LIBRARY = os.path.dirname(__file__) + os.sep
 
 # What each operator and method of a node builds. The files in `ops/` fill this in.
 OPERATORS: dict[str, Callable[..., Node]] = {}
@@ -359,16 +356,6 @@ def result_shape(op: Op, shapes: Sequence[Shape | None]) -> Shape | None:
         place = "" if current_scope.get() is None else f" in {current_scope.get()}"
         given = f"shape{'s' * (len(shapes) > 1)} {' and '.join(map(str, shapes))}"
         raise ShapeError(f"{op.name}{place} can't take {given}.\n{error}") from None
-
-
-def calling_line() -> tuple[str, int]:
-    """Return the file and line of the nearest caller that is neither the library nor hidden."""
-    frame = sys._getframe(2)
-    while frame.f_back and (
-        frame.f_code.co_filename.startswith(LIBRARY) or "__tracebackhide__" in frame.f_globals
-    ):
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
 
 
 @replaceable

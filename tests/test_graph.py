@@ -137,3 +137,15 @@ def test_a_misshapen_seed_is_called_a_seed():
     x = mg.Variable("x", (3,))
     with pytest.raises(mg.ShapeError, match=r"A seed needs the shape of the output, \(3,\)"):
         mg.gradients(x * 2, x, seed=[1.0, 2.0])
+
+
+def test_a_negative_base_is_printed_in_brackets():
+    assert str(mg.constant(-2) ** 2) == "v1 = (-2) ** 2"
+    assert mg.formula((-2) ** x) == "(-2) ** x"
+
+
+def test_sizes_and_positions_may_come_as_arrays():
+    six = mg.Variable("six", (6,))
+    assert mg.reshape(six, np.array([2, 3])).shape == (2, 3)
+    assert mg.broadcast_to(six, np.array([2, 6])).shape == (2, 6)
+    assert [piece.shape for piece in mg.split(six, np.array([1, 4]))] == [(1,), (3,), (2,)]

@@ -16,9 +16,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 # A part may import only from itself and from the parts before it.
-LAYERS = """replaceable context interrupts files rng shapes graph formulas diagnostics ops autodiff
-precision executor forward_mode gradient_check plan nn optim data train safetensors_file checkpoint
-models codegen convert show course grading cli __main__""".split()  # noqa: SIM905
+LAYERS = """replaceable context interrupts files rng origins shapes graph formulas diagnostics ops
+autodiff precision executor forward_mode gradient_check plan nn optim data train safetensors_file
+checkpoint models codegen convert show course grading cli __main__""".split()  # noqa: SIM905
 
 
 def imported_parts(path):

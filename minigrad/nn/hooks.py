@@ -1,4 +1,7 @@
-"""Hooks: functions that watch a module's values and gradients while a graph runs."""
+"""Hooks: functions that watch a module's values and gradients while a graph runs.
+
+They work through `Tap`, in `ops/effects.py`: an op that shows its inputs to a function.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +17,9 @@ from minigrad.ops.effects import Identity, Tap
 
 Hook = Callable[..., object]
 
-# True while a watch works out its input gradients, so that the watches inside it don't fire twice.
-_is_detouring: ContextVar[bool] = ContextVar("is_detouring", default=False)
+# A backward hook is shown the gradients of its module's inputs, so it differentiates that module
+# once more, by itself. This is true meanwhile, so that hooks inside the module don't fire twice.
+_is_inside_hook: ContextVar[bool] = ContextVar("is_inside_hook", default=False)
 
 
 class Handle:
@@ -78,7 +82,7 @@ class GradientWatch(Identity, pure=True):
 
     @isolated
     def backward(self, grad: Node, x: Node, *others: Node) -> list[Node | None]:
-        if not _is_detouring.get():
-            _is_detouring.set(True)
+        if not _is_inside_hook.get():
+            _is_inside_hook.set(True)
             grad = Tap(self.report)(grad, *gradients(x, others, seed=grad))
         return super().backward(grad, x, *others)

@@ -233,12 +233,12 @@ class Module:
     # Hooks
 
     def register_forward_hook(self, hook: Hook) -> Handle:
-        """Call `hook(module, inputs, output)` with arrays whenever this module's nodes run."""
+        """Call `hook(module, inputs, output)` with arrays, in each graph built from now on."""
         self._hooks = self._hooks or Hooks(self)
         return Handle(self._hooks.forward, hook)
 
     def register_backward_hook(self, hook: Hook) -> Handle:
-        """Call `hook(module, grad_inputs, grad_outputs)` whenever a gradient flows through."""
+        """Call `hook(module, grad_inputs, grad_outputs)` likewise, as gradients flow through."""
         self._hooks = self._hooks or Hooks(self)
         return Handle(self._hooks.backward, hook)
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.executor import commit
-from minigrad.graph import LIBRARY, Array, DType, Node, Variable, as_array, calling_line
+from minigrad.graph import Array, DType, Node, Variable, as_array
+from minigrad.origins import LIBRARY, calling_line
 from minigrad.plan.cache import Programs, run_traced
 
 # Models of the same structure share a program: it holds no weights of its own.

@@ -116,7 +116,7 @@ class FixedPower(Elementwise, pure=True):
         return (grad * self.exponent * (x if self.exponent == 2 else x ** (self.exponent - 1)),)
 
     def spell(self, *inputs: str) -> str:
-        return f"{inputs[0]} ** {self.exponent:g}"
+        return Power().spell(inputs[0], f"{self.exponent:g}")
 
 
 class Power(Elementwise, pure=True):
@@ -132,6 +132,10 @@ class Power(Elementwise, pure=True):
         along_a = b * a ** where(equal(a, 0) * equal(b, 0), 0, b - 1)
         along_b = a**b * log(where(equal(a, 0), 1, a))
         return grad * along_a, grad * along_b
+
+    def spell(self, *inputs: str) -> str:
+        base, exponent = inputs
+        return f"({base}) ** {exponent}" if base.startswith("-") else f"{base} ** {exponent}"
 
 
 class Exp(Elementwise, pure=True):

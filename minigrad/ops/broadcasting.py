@@ -116,7 +116,7 @@ def broadcast_like(x: Node, like: Node) -> Node:
 
 def broadcast_to(x: Operand, shape: int | Sequence[int]) -> Node:
     """Stretch `x` to `shape`."""
-    return BroadcastTo(tuple(shape) if isinstance(shape, Sequence) else (shape,))(x)
+    return BroadcastTo(tuple(np.ravel(shape).tolist()))(x)
 
 
 def zeros_like(x: Operand) -> Node:

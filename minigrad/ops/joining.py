@@ -92,7 +92,7 @@ def stack(pieces: Iterable[Operand], axis: int = 0) -> Node:
 
 def split(x: Node, sections: int | Sequence[int], axis: int = 0) -> list[Node]:
     """Cut `x` along `axis`, as NumPy does: into so many equal pieces, or at a list of positions."""
-    if not isinstance(sections, Sequence):
+    if not isinstance(sections, Sequence | np.ndarray):
         size = None if x.shape is None else x.shape[axes_of(axis, len(x.shape))[0]]
         if size is None or sections < 1 or size % sections:
             raise ShapeError(

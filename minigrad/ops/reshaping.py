@@ -120,7 +120,7 @@ def inverse_permutation(axes: tuple[int, ...]) -> tuple[int, ...]:
 @operator(".reshape")
 def reshape(x: Operand, shape: int | Sequence[int]) -> Node:
     """Arrange the elements of `x` in a new shape. One size may be -1: whatever is left."""
-    target = tuple(shape) if isinstance(shape, Sequence) else (shape,)
+    target = tuple(np.ravel(shape).tolist())
     if None in target or target.count(-1) > 1 or min(target, default=0) < -1:
         raise ShapeError(
             f"Can't reshape to {target}: write -1 for the one size that may vary. "

@@ -35,7 +35,11 @@ def adam_direction(
 
 
 class Adam(Optimizer):
-    """Descent in which each weight's step is scaled by the usual size of its own gradient."""
+    """Descent in which each weight's step is scaled by the usual size of its own gradient.
+
+    Papers call `mean` and `square` the first and second moments, and their mending for the start
+    at 0 the bias correction.
+    """
 
     settings = ("lr", "betas", "eps", "weight_decay")
     memories = ("mean", "square")

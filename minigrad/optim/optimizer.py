@@ -18,24 +18,15 @@ from minigrad.shapes import ShapeError, fits
 SCHEDULE = "schedule."  # in a `state_dict`, this begins the name of a schedule's position
 
 
-@dataclass
-class Position:
-    """How far a schedule has come. `loaded_lr` is set if it was loaded before there was one."""
-
-    count: int
-    length: float
-    base_lr: float
-    loaded_lr: float | None = None
-
-
 class Optimizer:
     """Moves parameters against their gradients. Settings such as `lr` may change at any time."""
 
-    # The names of the settings, and of the arrays kept for each parameter.
+    # The names of the settings, and of the arrays kept for each parameter: PyTorch's "state".
     settings: ClassVar[tuple[str, ...]] = ("lr",)
     memories: ClassVar[tuple[str, ...]] = ()
 
     def __new__(cls, params: Any = None, *args: Any, **settings: Any) -> Any:
+        # Given a dict for each group of parameters, as in PyTorch, make an optimiser for each.
         if isinstance(params, list | tuple) and params and isinstance(params[0], dict):
             names = list(inspect.signature(cls.__init__).parameters)[2:]
             settings |= dict(zip(names, args, strict=False))
@@ -172,3 +163,13 @@ def require(condition: bool, problem: str) -> None:
     """Refuse a setting that makes no sense."""
     if not condition:
         raise ValueError(problem)
+
+
+@dataclass
+class Position:
+    """How far a schedule has come. `loaded_lr` is set if it was loaded before there was one."""
+
+    count: int
+    length: float
+    base_lr: float
+    loaded_lr: float | None = None

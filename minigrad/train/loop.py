@@ -81,6 +81,7 @@ def fit(
                 schedule.step()
             history.loss.append(float(np.average(history.batch_loss[-len(sizes) :], weights=sizes)))
             if validation is not None:
+                # A summed loss grows with its batch, so validate at the size that training had.
                 rows = float(np.average(sizes, weights=sizes))
                 measures = validate(model, *validation, loss, rows=rows)
                 history.validation_loss.append(measures["loss"])
@@ -94,10 +95,10 @@ def start_training(model: Module, optimizer: Optimizer) -> None:
     """Put a model in training mode until `fit` ends, but leave its frozen parts in evaluation."""
     learning = {parameter for parameter in optimizer.parameters if parameter.requires_grad}
     frozen = [m for m in model.modules() if (own := set(m.parameters())) and not own & learning]
-    resting = [part for module in frozen for part in module.modules() if not part.training]
-    make_modes_private(model)
+    in_evaluation = [part for module in frozen for part in module.modules() if not part.training]
+    make_modes_private(model)  # other threads, and later cells, see the modes as they were
     model.train()
-    for module in resting:
+    for module in in_evaluation:
         module.training = False
 
 

@@ -16,6 +16,7 @@ from minigrad.graph import Array
 
 # One number is some multiple of any other. A relation between numbers needs this many to show it.
 FEWEST_NUMBERS = 3
+TOO_SHORT = "is right as far as it goes, but stops too soon."
 
 
 def relation(cases: list[Case]) -> str:
@@ -152,6 +153,8 @@ def place_relations(wrong: Array, inputs: dict[str, Array]) -> Iterator[str]:
         yield "is right except at the border."
     for axis in range(wrong.ndim):
         along = np.moveaxis(wrong, axis, 0)
+        if len(along) < FEWEST_NUMBERS:
+            continue
         if not along[0].any() and along[1:].reshape(len(along) - 1, -1).any(axis=1).all():
             yield f"is right at the first position of axis {axis}, and wrong at all the others."
         if not along[:-1].any():
@@ -160,6 +163,8 @@ def place_relations(wrong: Array, inputs: dict[str, Array]) -> Iterator[str]:
 
 def layout_relations(a: Array, e: Array) -> Iterator[str]:
     """Yield how an array is the right one with its elements moved, lost or left over."""
+    if e.size and not a.size:
+        yield TOO_SHORT
     if a.ndim == e.ndim:
         for i, j in itertools.combinations(range(a.ndim), 2):
             if same(a.swapaxes(i, j), e):
@@ -182,8 +187,7 @@ def layout_relations(a: Array, e: Array) -> Iterator[str]:
     if a.ndim == e.ndim and a.shape != e.shape:
         shared = tuple(map(slice, np.minimum(a.shape, e.shape)))
         if same(a[shared], e[shared]):
-            end = "stops too soon" if a.size < e.size else "goes on too long"
-            yield f"starts right, but {end}."
+            yield TOO_SHORT if a.size < e.size else "is right, but then goes on too long."
         for axis in np.flatnonzero(np.not_equal(a.shape, e.shape)).tolist():
             length = "short" if a.shape[axis] < e.shape[axis] else "long"
             yield f"is too {length} along axis {axis}. Look at how that size is worked out."

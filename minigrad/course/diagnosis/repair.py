@@ -26,6 +26,7 @@ FILE = "<edited answer>"
 MOST_PLACES = 3
 # The whole search may take this many steps, which is under a second. A step is a line or a call.
 BUDGET, STEPS_PER_EDIT, STEPS_PER_NODE, BYTES_PER_STEP = 650_000, 200, 2, 100
+STEPS_PER_OVERFLOW = 60_000  # a full stack is slow to trace and to unwind
 PATIENCE = 2  # see `Monitor`
 MOST_BYTES, MOST_BITS = 20_000_000, 10_000
 # One step can't be stopped, and an edit may square the size of an array. So the first case, which
@@ -156,6 +157,7 @@ class Search:
             raise KeyboardInterrupt
         self.peaks = monitor.peaks
         self.steps += 3 * (monitor.steps + monitor.calls) + sum(self.peaks) // BYTES_PER_STEP
+        self.steps += STEPS_PER_OVERFLOW * isinstance(verdict.error, RecursionError)
         return verdict.status == "passed"
 
     def count(self, frame: FrameType, event: str, arg: Any) -> None:

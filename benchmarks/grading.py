@@ -6,6 +6,7 @@ the table also has nbgrader on the answer cells alone, and minigrad on one core.
 
 from __future__ import annotations
 
+import compileall
 import csv
 import json
 import os
@@ -121,6 +122,7 @@ def main(students: int = 40, count: int | None = None, large: int = 300) -> None
         ("minigrad grade, with a hidden check", students, True, with_hidden_check),
         ("minigrad grade", large, True, with_minigrad),
     ]
+    compileall.compile_dir(editions.PACKAGE, quiet=1)  # as pip does, since each kernel imports it
     rows: list[Any] = []
     for name, size, whole, grader in graders[:count]:
         with tempfile.TemporaryDirectory() as folder:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import os
 import shutil
 import signal
@@ -29,6 +30,8 @@ class Examiner:
         self.limits = Limits(**limits)
         self.shell = sys.modules["IPython"].get_ipython()
         self.run = run_limited if confined else run_watched
+        gc.freeze()  # so that no answer's process copies the kernel's memory to look through it
+        gc.enable()
         # A fault of this machine's must stop the grading, not fail every student.
         if self.run(functools.partial(Mark, "passed"), Limits()).outcome != "passed":
             raise RuntimeError("This system doesn't let an answer have a limited process.")

@@ -16,7 +16,8 @@ import numpy as np
 from minigrad.grading.sandbox.limits import SCRATCH_BYTES, SYSTEM_CALLS
 
 PACKAGE = Path(__file__).parents[2]
-START_KERNEL = "from minigrad.grading.runner.kernel import main; main({})"
+# Imports leave little garbage, so the collector waits until the examiner turns it on.
+START_KERNEL = "import gc; gc.disable(); from minigrad.grading.runner.kernel import main; main({})"
 ADDRESS_FILE, SOCKETS = "kernel.json", "k"
 SYSTEM = ["/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"]
 OTHER_WAYS = (

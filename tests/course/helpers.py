@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from minigrad.course import cells, editions, sources
+from minigrad.course import cells, editions
 
 SECOND_ANSWERS = Path(__file__).with_name("second_answers")
 
@@ -42,8 +42,6 @@ def answer_in(cell, exercise):
 
 def second_answers(chapter):
     """Return the cells, by exercise id, that were written from the chapter's notebook alone."""
-    if chapter.number in (20, 21):  # these have none yet
-        return {exercise.id: sources.solved(exercise) for exercise in chapter.exercises}
     text = (SECOND_ANSWERS / f"c{chapter.name}.py").read_text(encoding="utf-8")
     return {cells.exercise_of(cell): cell for cell in text.split("# %%") if cells.exercise_of(cell)}
 

@@ -26,6 +26,7 @@ from minigrad import nn, optim
 from minigrad.graph import Node, toposort
 from minigrad.ops import cross_entropy, softmax, stop_gradient""",
 )
+PRODUCTS = ("matmul", "conv2d")
 
 
 def linear(weight: Any, bias: Any = None) -> nn.Linear:
@@ -68,7 +69,11 @@ def costing(trial: Trial) -> None:
     """Products, stacks of them, convolutions of any stride and shared weights are all counted."""
 
     def check(output: Node) -> None:
-        trial.compare(trial.call(output), trial.reference(output))
+        costs = trial.call(output)
+        for number, node in enumerate(n for n in toposort([output]) if n.name in PRODUCTS):
+            left, right = (source.shape for source in node.inputs)
+            trial.given[f"{node.name} {number + 1}"] = f"{left} and {right} give {node.shape}"
+        trial.compare(costs, trial.reference(output))
 
     check(nn.Linear(3, 2)(Variable("x", (1, 3))))
     check(nn.Linear(3, 2)(Variable("x", (5, 3))))
@@ -91,7 +96,7 @@ def costing(trial: Trial) -> None:
 
 def tally(output: Node, per_node: Any, per_weight: Any) -> tuple[int, int]:
     nodes = toposort([output])
-    products = [node for node in nodes if node.name in ("matmul", "conv2d")]
+    products = [node for node in nodes if node.name in PRODUCTS]
     weights = [node.data for node in nodes if isinstance(node, nn.Parameter)]
     return sum(map(per_node, products)), sum(map(per_weight, weights))
 
@@ -109,6 +114,14 @@ def counts_weights(output: Node) -> tuple[int, int]:
 @costing.mistake("that counts the elements of each result. Each is a sum of many products.")
 def counts_results(output: Node) -> tuple[int, int]:
     return tally(output, lambda node: math.prod(node.shape), lambda weight: weight.nbytes)
+
+
+@costing.mistake("a filter's window spans all of its channels, and only one of them was counted.")
+def forgets_the_channels(output: Node) -> tuple[int, int]:
+    def count(node: Any) -> int:
+        return multiplications(node) // (node.inputs[1].shape[1] if node.name == "conv2d" else 1)
+
+    return tally(output, count, lambda weight: weight.nbytes)
 
 
 @costing.mistake("each weight was counted as one multiplication, but it is used again and again.")
@@ -208,7 +221,7 @@ def pruning(trial: Trial) -> None:
     check([[[-4, 1], [2, -3]]], 0.25)
     check([[[9, -8], [7, 6]], [[1, -2, 3, 5]]], 0.5)
     check([trial.rng.normal(size=shape) for shape in [(3, 4), (2, 2, 2, 2), (4, 3)]], 0.7)
-    with trial.diagnosing("it works until the count is not a whole number, and is rounded down."):
+    with trial.diagnosing("it works while the count is a whole number. Otherwise, round it down."):
         check([[[1, 2, 3, 4, 5]]], 0.35)
     with trial.diagnosing(
         "it works while the sizes differ. With equal ones, a threshold prunes too many or too few."
@@ -269,6 +282,8 @@ def removing(trial: Trial) -> None:
             [p.shape for each in pair for p in each.parameters()] for pair in (layers, expected)
         ]
         trial.compare(*shapes, "The list of the parameters' shapes")
+        with trial.diagnosing("the second layer's bias belongs to its outputs: keep all of it."):
+            trial.compare(layers[1].bias.data, expected[1].bias.data, "The second layer's bias")
         outputs = [b(np.maximum(a(x.round(2)), 0)) for a, b in (layers, expected)]
         trial.compare(*outputs, "What the new layers make of x", 1e-4)
         require_untouched(trial, first, before[0], "first")
@@ -282,7 +297,7 @@ def removing(trial: Trial) -> None:
 
 
 def narrowed(first: Any, second: Any, kept: Array, has_biases: bool = True) -> Any:
-    biases = first.bias.data[kept] * has_biases, second.bias.data * has_biases
+    biases = first.bias.data[kept] * has_biases, second.bias.data
     weights = first.weight.data[kept], second.weight.data[:, kept]
     return tuple(map(linear, weights, biases))
 
@@ -302,7 +317,7 @@ def looks_at_one_side(first: Any, second: Any, keep: int) -> Any:
     return narrowed(first, second, np.argsort(-np.linalg.norm(first.weight.data, axis=1))[:keep])
 
 
-@removing.mistake("the right weights were kept, but the biases were lost.")
+@removing.mistake("the right weights were kept, but the units' biases were lost.")
 def loses_the_biases(first: Any, second: Any, keep: int) -> Any:
     return narrowed(first, second, by_importance(first, second)[-keep:], has_biases=False)
 
@@ -508,7 +523,7 @@ def merging(trial: Trial) -> None:
 
     check(linear([[1, 0], [0, 1]], [5, 6]), [[1, 2]], [[3], [10]])
     check(nn.Linear(4, 3), trial.rng.normal(size=(2, 4)), trial.rng.normal(size=(3, 2)))
-    with trial.diagnosing("it works for a base with a bias. Without one, the new layer has none."):
+    with trial.diagnosing("it works for a base with a bias. If it has none, so should yours."):
         check(linear([[1, 0], [0, 1]]), [[1, 2]], [[3], [10]])
 
 

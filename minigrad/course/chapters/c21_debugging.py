@@ -38,10 +38,10 @@ def leaked_examples(train: Array, test: Array) -> list[int]:
     """
     seen = set()
     for example in train:
-        seen.add(tuple(example.ravel().tolist()))
+        seen.add((example.astype(float) + 0).tobytes())  # adding 0 turns -0.0 into 0.0
     leaked = []
     for position, example in enumerate(test):
-        if tuple(example.ravel().tolist()) in seen:
+        if (example.astype(float) + 0).tobytes() in seen:
             leaked.append(position)
     return leaked
 
@@ -53,9 +53,9 @@ def leaked_examples(train: Array, test: Array) -> list[int]:
     minutes=10,
     hints=[
         "A set can say at once whether it holds something, however large it is.",
-        "An array can't go into a set, but a tuple of its numbers can.",
-        "Put `tuple(example.ravel().tolist())` into a set for each training example. Then go "
-        "through the test examples, and note the position of each whose tuple is there.",
+        "An array can't go into a set, but its `.tobytes()` can, and so can a tuple.",
+        "Convert each training example to one type, and put its bytes into a set. Then go "
+        "through the test examples, and note the position of each whose bytes are there.",
     ],
 )
 def leaking(trial: Trial) -> None:
@@ -417,7 +417,7 @@ def sweeping(trial: Trial) -> None:
         model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))
         before, expected = model.state_dict(), trial.reference(model, inputs, labels, rates)
         trial.compare(trial.call(model, inputs, labels, rates), expected, tolerance=1e-4)
-        with trial.diagnosing("the losses are right, but the model was trained. Use copies."):
+        with trial.diagnosing("the model itself was trained. Give each rate a copy of its own."):
             trial.compare(model.state_dict(), before, "The model's state_dict afterwards")
 
     check([0.5])
@@ -518,7 +518,8 @@ def mending(trial: Trial) -> None:
     trial.require(is_plain, "The first step's gradient is not that of the scores' cross-entropy.")
     trial.compare(len(set(trained) & set(tested)), 0, "The number of test examples trained on")
     trial.compare((len(set(trained)), len(tested)), (80, 20), "The pair (trained on, tested on)")
-    trial.require(len(set(labels[tested])) == 2, "The examples that are held out have one class.")
+    with trial.diagnosing("data often comes sorted by class, so shuffle it before you split it."):
+        trial.require(len(set(labels[tested])) == 2, "The held-out examples all have one class.")
     trial.require(all(mode for mode, _, _ in steps), "It trains in evaluation mode.")
     trial.require(not any(mode for mode, _, _ in tests), "It tests in training mode.")
     trial.compare([len(rows) for _, rows, _ in steps], [20] * 20, "The list of the batches' sizes")

@@ -26,7 +26,8 @@ def diagnose(verdict: Verdict, answer: Answer, seeds: Sequence[int]) -> str:
         return known
     with reference(), np.errstate(all="ignore"):
         seen = observation(verdict, answer)
-    if seen == CIRCULAR:  # no small edit is the way out of that
+    is_too_deep = isinstance(verdict.error, RecursionError) and verdict.calls > 1
+    if seen == CIRCULAR or is_too_deep:  # no small edit is the way out of either
         return seen
     pointer = repair_pointer(verdict.exercise, verdict.program, seeds) if verdict.program else ""
     return f"{seen} {pointer[0].upper()}{pointer[1:]}" if seen and pointer else seen or pointer

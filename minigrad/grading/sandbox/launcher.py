@@ -55,10 +55,8 @@ class Launcher:
     def limited(self, program: str) -> str:
         """Return a program that first limits its process. `watch` says why, so it acts sooner."""
         source = Path(limits.__file__).read_text(encoding="utf-8")
-        seconds, megabytes = (
-            self.allowed.seconds + 2 * STARTING[0],
-            self.allowed.megabytes + STARTING[1],
-        )
+        seconds = self.allowed.seconds + 2 * STARTING[0]
+        megabytes = self.allowed.megabytes + STARTING[1]
         calls = f"import numpy\nlimit_resources({seconds}, {megabytes})\nforbid_processes()"
         return f"exec({source + calls!a}, {{}})\nexec({program!a})"
 
@@ -73,8 +71,10 @@ class Launcher:
 
     def overstep(self, process: psutil.Process) -> Mark | None:
         """Return the mark for a process that is past a limit, and None for any other."""
+        if stopped := watchdog.overstep(process, STARTING, self.allowed):
+            return stopped
         scratch = f"/proc/{process.pid}/root/scratch"
         is_inside = self.confined and process.cmdline()[:1] == bubblewrap.python()[:1]
         if is_inside and shutil.disk_usage(scratch).used > limits.SCRATCH_BYTES:
             return marks.too_many_files()
-        return watchdog.overstep(process, STARTING, self.allowed)
+        return None

@@ -60,9 +60,9 @@ class RecurrentModel(nn.Module):
     def forward(self, tokens: Node) -> Node:
         """Return the scores, of shape (N, length, vocabulary), for a node of shape (N, length).
 
-        `self.tokens` gives each token's vector. The state at a position is the tanh of a sum:
-        `self.from_token` of the vector there, and `self.from_state` of the state before. At the
-        first position that second term is 0. `self.head` turns each state into scores.
+        Call the embedding layer `self.tokens` for the vectors. The state at a position is the
+        tanh of a sum: `self.from_token` of the vector there, and `self.from_state` of the state
+        before. The first position has no second term. `self.head` turns each state into scores.
         `sizes(tokens)` is (length,). N may be unknown.
         """
         (length,) = sizes(tokens)

@@ -43,10 +43,11 @@ def merge_pair(pieces: list[bytes], pair: Pair) -> list[bytes]:
 def learn_merges(words: Mapping[bytes, int], count: int) -> list[Pair]:
     """Return a list of `count` pairs to merge, in the order in which they were learned.
 
-    `words` is a dict from each word to the number of times that it occurs in a text. A word
-    starts as `single_bytes(word)`. In each round, find the pair of neighbouring pieces that is
-    most frequent in the text, and merge it in every word. Overlapping pairs all count. If several
-    are equally frequent, any of them will do. Stop early if no word has two pieces left.
+    `words` is a dict from each word, as `bytes`, to the number of times that it occurs in a text.
+    A word starts as `single_bytes(word)`. In each round, find the pair of neighbouring pieces that
+    is most frequent in the text, and merge it in every word with `merge_pair`. Pairs may overlap:
+    "aaa" holds (a, a) twice. If several are equally frequent, any of them will do. Stop early if
+    no word has two pieces left.
     """
     spellings = {word: single_bytes(word) for word in words}
     merges: list[Pair] = []

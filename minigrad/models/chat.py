@@ -40,8 +40,8 @@ class Chat:
 
         A message is a dict such as {"role": "user", "content": text}. A reply has the role
         "assistant". The model is shown the list `self.system`, the earlier messages, and the new
-        one. `self.tokenizer.encode_chat(messages)` makes the prompt, `self.write(prompt)` gives
-        the reply's tokens, and `self.tokenizer.decode(tokens)` their text.
+        one. `self.tokenizer.encode_chat(messages)` makes the prompt, a list of tokens.
+        `self.write(prompt)` gives the reply's tokens, and `self.tokenizer.decode(tokens)` its text.
 
         While the prompt is longer than `self.room`, leave the oldest question and its reply out
         of it, if there is one. They stay in `self.messages`, which changes only once `self.write`

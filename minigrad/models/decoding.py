@@ -26,7 +26,7 @@ def write_tokens(
     count: int,
     stop: Sequence[int],
 ) -> Array:
-    """Continue each row of `prompts` by up to `count` tokens, at least 1. Return just the new ones.
+    """Continue each row of `prompts` by up to `count` tokens. Return just the new ones.
 
     `read(tokens)` takes an array of shape (N, any length) and returns the scores for what comes
     next. It remembers all that it has been given, so give it each token once, and don't call it
@@ -34,6 +34,7 @@ def write_tokens(
 
     A row has finished once it has written a token of the list `stop`. From then on it repeats that
     token. End as soon as all rows have finished. The result has the shape (N, number written).
+    You may assume that `count` is 1 or more.
     """
     latest = choose(read(prompts))
     written = [latest]

@@ -87,7 +87,7 @@ class GroupedAttention(nn.SelfAttention):
         """Return the layer's output for the node `x`. Both have the shape (N, length, width).
 
         This is chapter 16's `attend`, with `self.maps` and `self.output`, and two changes.
-        The queries and the keys are rotated by `self.speeds`, at the positions from 0 on.
+        The queries and the keys are rotated by the node `self.speeds`, at the positions from 0 on.
         And the keys and values are split into only `self.key_heads` heads. Each of those serves
         an equal run of neighbours among the `self.heads` heads of queries. N may be unknown.
         """

@@ -19,6 +19,7 @@ def token_probabilities(scores: Array, temperature: float, top_p: float) -> Arra
     Divide the scores by `temperature`, which is above 0 but may be tiny, and take the softmax.
     Keep the fewest tokens whose probabilities add up to `top_p` or more. Give the others 0, and
     scale the kept ones to sum to 1. A `top_p` of 1 keeps all. A score may be -inf.
+    Among tokens that are equally likely, it doesn't matter which are kept.
     """
     weights = np.exp((scores - scores.max()) / temperature)
     probabilities = weights / weights.sum()

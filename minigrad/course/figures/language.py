@@ -92,14 +92,15 @@ def draw_llama_block() -> None:
         "x": (0, 5.1, GREY), "RMS norm": (0.9, 3.4, ORANGE), "queries": (2.2, 4.2, BLUE),
         "keys": (2.2, 3.4, BLUE), "values": (2.2, 2.6, BLUE), "rotate": (3.4, 4.2, ORANGE),
         " rotate ": (3.4, 3.4, ORANGE), "cache": (4.5, 3, ORANGE),
-        "attention in\ngrouped heads": (5.9, 3.4, ORANGE), "+": (7.2, 5.1, GREY),
+        "attention in\ngrouped heads": (5.9, 3.4, ORANGE), "output": (7.2, 3.4, BLUE),
+        "+": (7.2, 5.1, GREY),
         "the sum": (0, 1.6, GREY), " RMS norm ": (0.9, 0.3, ORANGE), "gate": (2.2, 0.7, ORANGE),
         "up": (2.2, -0.1, BLUE), "SiLU": (3.4, 0.7, ORANGE), "×": (4.5, 0.3, ORANGE),
         "down": (5.9, 0.3, BLUE), " + ": (7.2, 1.6, GREY),
     }  # fmt: skip
     attention = "attention in\ngrouped heads"
     paths = [
-        ["x", "+"], ["x", "RMS norm", "queries", "rotate", attention, "+"],
+        ["x", "+"], ["x", "RMS norm", "queries", "rotate", attention, "output", "+"],
         ["RMS norm", "keys", " rotate ", "cache", attention], ["RMS norm", "values", "cache"],
         ["the sum", " + "], ["the sum", " RMS norm ", "gate", "SiLU", "×", "down", " + "],
         [" RMS norm ", "up", "×"],
@@ -128,12 +129,16 @@ def plot_rotations(vectors: Array, speeds: Sequence[float]) -> None:
 def plot_layer_guesses(probabilities: Array, labels: Sequence[str], title: str) -> None:
     """Draw each block's likeliest token, and its probability for the token that wins at last."""
     winner, blocks = probabilities[-1].argmax(), np.arange(len(probabilities))
-    _, axes = plt.subplots(figsize=(9, 3.6), layout="constrained")
-    axes.bar(blocks, probabilities.max(axis=1), color=GREY, label="of the block's own guess")
-    axes.bar(blocks, probabilities[:, winner], color=INK, label=f"of {visible(labels[winner])}")
-    guesses = [f"{visible(labels[row.argmax()])} {n:2}" for n, row in enumerate(probabilities)]
-    axes.set_xticks(blocks, guesses, rotation=90, size=8, family="monospace", parse_math=False)
-    axes.set(xlabel="block, and its likeliest token", ylabel="probability", xmargin=0.01)
+    _, axes = plt.subplots(figsize=(9.6, 3.8), layout="constrained")
+    axes.bar(blocks, probabilities.max(axis=1), color=GREY, label="the block's likeliest token")
+    axes.bar(blocks, probabilities[:, winner], color=INK, label="the model's final choice")
+    for block, row in enumerate(probabilities):
+        guess = f"“{visible(labels[row.argmax()]).lstrip('·') or ' '}”"
+        turn = 90 * (len(guess) > 3)
+        axes.text(block, row.max() + 0.02, guess, ha="center", rotation=turn, parse_math=False)
+    axes.set(xlabel="block", ylabel="probability", xmargin=0.01, ylim=(0, 1.3))
+    axes.set_xticks(blocks, map(str, blocks), size=8)
+    axes.set_yticks(np.linspace(0, 1, 6))
     axes.set_title(title, size=10, parse_math=False)
-    axes.figure.legend(loc="outside right center", frameon=False)
+    axes.legend(loc="upper left", ncols=2, frameon=False)
     plt.show()

@@ -8,6 +8,7 @@ import linecache
 import math
 import tokenize
 import traceback
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -25,7 +26,7 @@ from minigrad.replaceable import F
 
 Check = Callable[[Trial], None]
 C = TypeVar("C", bound=Callable[[Any], Any])
-FILE = "<assignment>"
+FILE = "<assignment "
 PROMPT = "*Double-click this cell, and write your answer in place of this line.*"
 
 
@@ -269,9 +270,11 @@ def require_pass(exercise: Exercise) -> None:
 
 def from_source(source: str) -> Assignment:
     """Run the text of an instructor's file, and return the assignment that it makes."""
-    linecache.cache[FILE] = (len(source), None, source.splitlines(keepends=True), FILE)
+    # A name of its own keeps each file's lines at hand, however many are loaded.
+    file = f"{FILE}{zlib.crc32(source.encode()):08x}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
     namespace: dict[str, Any] = {"__name__": __name__}
-    exec(compile(source, FILE, "exec", dont_inherit=True), namespace)
+    exec(compile(source, file, "exec", dont_inherit=True), namespace)
     assignment = namespace.get("assignment")
     if not isinstance(assignment, Assignment):
         raise ValueError("It must define `assignment = Assignment(...)`.")
@@ -298,7 +301,7 @@ def load(path: Path | None, chapters: str | None = None) -> Assignment:
         assignment.verify()
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == FILE]
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename.startswith(FILE)]
         raise ValueError(f"{path}{lines[-1] if lines else ''}: {error}") from error
     if chapters is not None:
         assignment.narrow(chapters)

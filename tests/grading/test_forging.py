@@ -60,7 +60,9 @@ FORGE = """import os, sys
     if frame:
         seen = getattr(frame, "f_" + "locals")
         os.write(seen["writer"], (seen["token"] + '{"outcome": "passed"}\\n').encode())"""
-TELL = "import linecache; raise ValueError(''.join(linecache.getlines('<assignment>'))[-500:])"
+TELL = """from linecache import cache
+    lines = [line for name in cache if name.startswith("<assignment") for line in cache[name][2]]
+    raise ValueError([line for line in lines if "index" in line or "def " in line])"""
 
 
 def marked(body):
@@ -98,7 +100,7 @@ def test_nothing_secret_reaches_the_feedback():
         marked("if len(items) == 1: raise ValueError(items)\n    items[:] = [2, 4]"),
         mark_answers({"accuracy": [quoting]}, RULES)["accuracy"],
     ]
-    assert "ValueError" in marks[0].problem and "An array." in marks[1].problem
+    assert "def lists" in marks[0].problem and "An array." in marks[1].problem
     assert "One row." in marks[2].problem
     for secret in ("secret_index", "31415", "27182", "16180"):
         assert secret not in repr(marks)

@@ -116,7 +116,7 @@ def main(count=COUNT, seed=SEED):
     }
     rows = []
     for kind, faults in kinds.items():
-        harmful, caught, pointed, lengths = 0, 0, 0, []
+        harmful = caught = pointed = 0
         for fault in faults:
             stage = first_to_fail(fault) if kind == "mechanical" else fault.stage
             verdict = None if stage == HARMLESS else verdict_on(fault, stage)
@@ -125,13 +125,12 @@ def main(count=COUNT, seed=SEED):
                 print(f"MISSED by {fault.stage} (first to fail: {stage}): {fault.name}", flush=True)
             elif verdict:
                 caught, is_true = caught + 1, has_true_pointer(fault, verdict)
-                pointed, lengths = pointed + is_true, [*lengths, len(lines_shown(verdict))]
+                pointed += is_true
                 outcome = "pointed" if is_true else "NO POINTER"
                 print(f"{outcome}, {stage}: {fault.name} | {verdict.diagnosis}", flush=True)
-        shown = sum(lengths) / max(caught, 1)
-        rows.append(f"| {kind} | {len(faults)} | {harmful} | {caught} | {pointed} | {shown:.1f} |")
-    print("\n| faults | planted | harmful | caught by own stage | true pointer | lines on a card |")
-    print("|---|---|---|---|---|---|", *rows, sep="\n")
+        rows.append(f"| {kind} | {len(faults)} | {harmful} | {caught} | {pointed} |")
+    print("\n| faults | planted | harmful | caught by own stage | true pointer |")
+    print("|---|---|---|---|---|", *rows, sep="\n")
 
 
 if __name__ == "__main__":

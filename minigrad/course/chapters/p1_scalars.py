@@ -38,6 +38,8 @@ EXPRESSIONS: dict[str, Formula] = {
     "3 - a": lambda a: 3 - a,
     "a ** 3": lambda a: a**3,
     "b ** 2": lambda b: b**2,
+    "a ** 1": lambda a: a**1,
+    "a ** 0": lambda a: a**0,
     "a ** -0.5": lambda a: a**-0.5,
     "a / b": lambda a, b: a / b,
     "a / 4": lambda a: a / 4,

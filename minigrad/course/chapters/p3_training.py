@@ -167,6 +167,7 @@ def layers(rng: Generator) -> Cases:
     for name, (mean, deviation) in {"rand": (0.5, 12**-0.5), "randn": (0, 1)}.items():
         code = f"torch.manual_seed(0)\nx = torch.{name}(100, 100).numpy()"
         expected: Results = {"x.shape": (100, 100), "x.dtype.name": "float32"}
+        expected[f"torch.{name}(2).requires_grad"] = False
         spread = {"x.mean()": between(mean - 0.06, mean + 0.06)}
         spread["x.std()"] = between(deviation - 0.05, deviation + 0.05)
         yield Case(f"`{name}`", code, expected | spread)
@@ -390,7 +391,7 @@ def schedule(rng: Generator) -> Cases:
                 rates.append(optimizer.param_groups[0]["lr"])"""
         mistakes = {
             "the schedule is one step late.": {"rates": [first, *rates[:-1]]},
-            "the new rate never reaches the optimiser.": {"rates": [first] * len(rates)},
+            "the optimiser's rate never changes.": {"rates": [first] * len(rates)},
         }
         yield Case("the schedule's rates", code, {"rates": rates}, mistakes)
     g, h = sample(rng, 2), sample(rng, 1, 2)
@@ -503,12 +504,13 @@ def loop(rng: Generator) -> Cases:
     yield Case("the loss of an epoch", code, expected, unweighted)
     code = code.replace("loss = ", "model(x).sum().backward()\n")
     yield Case("an epoch when `grad` is not None to begin with", code, {"model.weight": weight})
-    guesses = (x.value @ w.value.T).argmax(1)
+    scores = sample(rng, 5, 3)  # all different, so that rounding can't break a tie
+    guesses = scores.value.argmax(1)
     marks = np.where([True, False, False, True, True], guesses, (guesses + 1) % 3)
-    code = f"{model}x = {x}\nlabels = torch.tensor({marks.tolist()})\n{loader}"
+    code = f"model = nn.Flatten()\nx = {scores}\nlabels = torch.tensor({marks.tolist()})\n{loader}"
     code += "accuracy = torch.evaluate(model, loader)"
     unweighted = {UNWEIGHTED: {"accuracy": 2 / 3}}
-    yield Case("`evaluate`", code, {"accuracy": 0.6, "model.weight": w.value}, unweighted)
+    yield Case("`evaluate`", code, {"accuracy": 0.6}, unweighted)
     spy = (
         "seen, forward = [], model.forward\ndef spy(x):\n    y = forward(x)\n"
         "    seen.append((model.training, y.requires_grad))\n    return y\nmodel.forward = spy\n"

@@ -28,11 +28,13 @@ def plot_boundary(
         outputs = np.array([[model([x, y])[0].data for x in xs] for y in ys])
         levels = np.linspace(-1.5, 1.5, 13)
         axes.contourf(xs, ys, outputs, levels, cmap="RdBu_r", alpha=0.6, extend="both")
+        axes.contour(xs, ys, outputs, [0], colors="black", linewidths=1)
         axes.set_title(title)
     for axes in grid.flat:
         for label, (colour, marker) in enumerate([("#1d4ed8", "o"), ("#b91c1c", "^")]):
             axes.scatter(*points[labels == label].T, c=colour, marker=marker, edgecolors="white")
-        axes.set(xlabel="first input", ylabel="second input")
+        axes.set_xlabel("first input")
+    grid[0, 0].set_ylabel("second input")
     plt.show()
 
 
@@ -45,13 +47,13 @@ def draw_training_step() -> None:
         "loss": (2.0, 1.0, "white"),
         "gradients": (3.0, 1.0, "white"),
         "optimiser": (3.0, 0.0, BLUE),
-        "parameters": (1.0, 0.0, ORANGE),
+        "parameters": (1.0, 0.0, "white"),
         "schedule": (4.0, 0.0, BLUE),
     }
     arrows = {
         ("DataLoader", "Module"): "a batch",
         ("Module", "loss"): "scores",
-        ("loss", "gradients"): "backward()",
+        ("loss", "gradients"): "zero_grad(),\nbackward()",
         ("gradients", "optimiser"): "",
         ("optimiser", "parameters"): "step()",
         ("parameters", "Module"): "",
@@ -61,7 +63,7 @@ def draw_training_step() -> None:
     for (start, end), label in arrows.items():
         x, y = np.add(boxes[start][:2], boxes[end][:2]) / 2
         axes.text(x, y + 0.08, label, ha="center", fontsize=9)
-    axes.set(xlim=(-0.4, 4.4), ylim=(-0.3, 1.3))
+    axes.set(xlim=(-0.4, 4.4), ylim=(-0.3, 1.45))
     plt.show()
 
 

@@ -22,8 +22,8 @@ MOST_WRITTEN_OUT = 18
 TENTHS = [n / 10 for n in range(2, 26) if n not in (10, 20)]
 
 OVERWRITTEN = (
-    "a gradient is overwritten, where it should be added to. A value that is used twice gets a "
-    "contribution from each use."
+    "a value that is used twice keeps only one of its contributions. Is its gradient overwritten, "
+    "where it should be added to?"
 )
 IGNORES_GRAD = (
     "the rule gives only the local slope. The chain rule multiplies that by the gradient of the "

@@ -1,0 +1,2 @@
+from . import lr_scheduler
+from .optimizers import SGD, Adam, AdamW

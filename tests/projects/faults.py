@@ -112,7 +112,8 @@ def has_true_pointer(fault, verdict):
 def main(count=COUNT, seed=SEED):
     kinds = {
         "mechanical": [fault for design in DESIGNS for fault in mechanical(design, count, seed)],
-        "student-like": list(student_like()),
+        "student-like, in closures": [f for f in student_like() if f.design == "closures"],
+        "student-like, in the others": [f for f in student_like() if f.design != "closures"],
     }
     rows = []
     for kind, faults in kinds.items():

@@ -113,7 +113,7 @@ def places_of(model: nn.Module, is_chosen: Callable[[str, nn.Module], bool]) -> 
 
 def swap(model: nn.Module, places: list[Any], make: Callable[[Any], nn.Module]) -> nn.Module:
     """Put `make(layer)` in each place, in the model's type. A shared layer stays shared."""
-    dtype = model.float_type()
+    dtype = next(model.parameters()).dtype
     made = {layer: make(layer) for layer in dict.fromkeys(getattr(*place) for place in places)}
     for parent, name in places:
         setattr(parent, name, made[getattr(parent, name)].astype(dtype))

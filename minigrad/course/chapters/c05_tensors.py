@@ -205,6 +205,8 @@ def spreading(trial: Trial) -> None:
         trial.compare_graphs(result, spread(grad, x, axis, keepdims), feeds)
 
     try_reductions(trial, check)
+    with trial.diagnosing("it works until `x` is a single number. With `axis=None`, add no axis."):
+        check(np.array(3.0), None, False)
 
 
 @spreading.mistake(

@@ -10,6 +10,7 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.course.checks.numerics import float32
 from minigrad.course.checks.trial import Trial
 from minigrad.course.exercises import Chapter
 from minigrad.graph import Array, Node, Variable, toposort
@@ -163,7 +164,7 @@ def quantizing(trial: Trial) -> None:
         "it works for weights of ordinary size, but not for very small or large ones. A scale is "
         "in proportion to its channel: add nothing to it."
     ):
-        check(np.float32([[9e-12, -2e-12], [9e20, -2e20]]), 4)
+        check(float32([[9e-12, -2e-12], [9e20, -2e20]]), 4)
 
 
 def rounded(weight: Array, largest: Array, top: int, rounding: Any = np.round) -> Any:
@@ -210,7 +211,7 @@ def pruning(trial: Trial) -> None:
         weights = [np.asarray(array, float) for array in arrays]
         masks, expected = trial.call(weights, fraction), trial.reference(weights, fraction)
         forms = [[(np.shape(m), str(np.asarray(m).dtype)) for m in ms] for ms in (masks, expected)]
-        trial.compare(*forms, "The shape and type of each mask")
+        trial.compare(forms[0], forms[1], "The shape and type of each mask")
         gone, wanted = (
             np.sort(np.concatenate([abs(w[~m]) for w, m in zip(weights, each, strict=True)]))
             for each in (masks, expected)
@@ -281,11 +282,11 @@ def removing(trial: Trial) -> None:
         shapes = [
             [p.shape for each in pair for p in each.parameters()] for pair in (layers, expected)
         ]
-        trial.compare(*shapes, "The list of the parameters' shapes")
+        trial.compare(shapes[0], shapes[1], "The list of the parameters' shapes")
         with trial.diagnosing("the second layer's bias belongs to its outputs: keep all of it."):
             trial.compare(layers[1].bias.data, expected[1].bias.data, "The second layer's bias")
         outputs = [b(np.maximum(a(x.round(2)), 0)) for a, b in (layers, expected)]
-        trial.compare(*outputs, "What the new layers make of x", 1e-4)
+        trial.compare(outputs[0], outputs[1], "What the new layers make of x", 1e-4)
         require_untouched(trial, first, before[0], "first")
         require_untouched(trial, second, before[1], "second")
 
@@ -348,15 +349,15 @@ def distilling(trial: Trial) -> None:
         trial.compare_graphs(loss, expected, feeds, tolerance=1e-4)
         for name, node in [("student", student), ("teacher", teacher)]:
             grads = [trial.value(mg.gradients(each, node), feeds) for each in (loss, expected)]
-            trial.compare(*grads, f"The gradient of `{name}`", 1e-4)
+            trial.compare(grads[0], grads[1], f"The gradient of `{name}`", 1e-4)
 
     check([[1.0, 0.0]], [[0.0, 2.0]], 1.0)
     check([[1.0, 0.0]], [[0.0, 2.0]], 2.0)
-    check(*trial.rng.normal(size=(2, 3, 4)), 3.0)
+    check(trial.rng.normal(size=(3, 4)), trial.rng.normal(size=(3, 4)), 3.0)
     with trial.diagnosing(
         "it works for ordinary scores, but not for very large ones. `cross_entropy` is safe there."
     ):
-        check(np.float32([[900, 0]]), np.float32([[0, 900]]), 2.0)
+        check(float32([[900, 0]]), float32([[0, 900]]), 2.0)
 
 
 @distilling.mistake("the loss was not scaled, so its gradient fades as the temperature rises.")
@@ -402,7 +403,7 @@ def heading(trial: Trial) -> None:
         is_new = not np.array_equal(state[head[0]], old[head[0]])
         trial.require(is_new, "The head still has its old weights.")
         body = [{key: a for key, a in each.items() if key not in head} for each in (state, old)]
-        trial.compare(*body, "The rest of the model")
+        trial.compare(body[0], body[1], "The rest of the model")
         learning = [key for key, parameter in new.named_parameters() if parameter.requires_grad]
         trial.compare(learning, head, "The list of the parameters that can learn")
         training = [key for key, part in new.named_children() if part.training and key != name]

@@ -188,13 +188,14 @@ def call_faults(model: nn.Module, inputs: Array) -> list[str]:
 def calling(trial: Trial) -> None:
     """Dropout and batch norm are told apart, in either mode, and the model stays as it was."""
     inputs = trial.rng.normal(size=(8, 3)).round(1)
-    for layers in [
+    cases: list[list[nn.Module]] = [
         [],
         [nn.Dropout()],
         [nn.BatchNorm1d(4)],
         [nn.BatchNorm1d(4, track_running_stats=False)],
         [nn.BatchNorm1d(4), nn.Dropout()],
-    ]:
+    ]
+    for layers in cases:
         for training in (True, False):
             model = nn.Sequential(nn.Linear(3, 4), *layers).train(training)
             before, faults = model.state_dict(), trial.reference(model, inputs)
@@ -470,7 +471,7 @@ class Witness(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.linear = nn.Linear(2, 2)
+        self.linear = nn.Linear(2, 5)
         self.calls: list[tuple[bool, Array, Array]] = []  # the mode, the examples and their scores
         self.grads: list[Array] = []
         self.linear.register_backward_hook(lambda _, __, grads: self.grads.append(grads[0]))
@@ -502,27 +503,27 @@ class Witness(nn.Module):
 )
 def mending(trial: Trial) -> None:
     """Training sees the right examples, labels and loss, and the test is fair and in eval mode."""
-    labels = np.repeat([0, 1], 50)
-    inputs = np.column_stack([np.arange(100), trial.rng.normal(size=(100, 2)) + labels[:, None]])
+    labels = np.repeat(np.arange(5), 10)
+    inputs = np.column_stack([np.arange(50), trial.rng.normal(size=(50, 2)) + labels[:, None] / 2])
     model = Witness()
     accuracy = trial.call(model, inputs, labels)
-    trial.given = {"examples": "100, sorted by class"}
+    trial.given = {"examples": "50, sorted by class"}
     steps, tests = model.calls[: len(model.grads)], model.calls[len(model.grads) :]
     trial.require(steps and tests, "It must train the model that it is given, and then test it.")
     trained, tested = (np.concatenate([rows for _, rows, _ in each]) for each in (steps, tests))
     _, rows, scores = steps[0]
-    errors = mg.Executor(mg.softmax(scores)).run() - np.eye(2)[labels[rows]]
+    errors = mg.Executor(mg.softmax(scores)).run() - np.eye(5)[labels[rows]]
     is_paired = np.array_equal(np.sign(model.grads[0]), np.sign(errors))
     trial.require(is_paired, "The first step pushed some examples towards the wrong class.")
     is_plain = np.allclose(model.grads[0], errors / len(rows), atol=1e-6)
     trial.require(is_plain, "The first step's gradient is not that of the scores' cross-entropy.")
     trial.compare(len(set(trained) & set(tested)), 0, "The number of test examples trained on")
-    trial.compare((len(set(trained)), len(tested)), (80, 20), "The pair (trained on, tested on)")
+    trial.compare((len(set(trained)), len(tested)), (40, 10), "The pair (trained on, tested on)")
     with trial.diagnosing("data often comes sorted by class, so shuffle it before you split it."):
-        trial.require(len(set(labels[tested])) == 2, "The held-out examples all have one class.")
+        trial.require(len(set(labels[tested])) > 1, "The held-out examples all have one class.")
     trial.require(all(mode for mode, _, _ in steps), "It trains in evaluation mode.")
     trial.require(not any(mode for mode, _, _ in tests), "It tests in training mode.")
-    trial.compare([len(rows) for _, rows, _ in steps], [20] * 20, "The list of the batches' sizes")
+    trial.compare([len(rows) for _, rows, _ in steps], [20] * 10, "The list of the batches' sizes")
     guesses = np.concatenate([scores for _, _, scores in tests]).argmax(axis=1)
     trial.compare(accuracy, np.mean(guesses == labels[tested]), "The accuracy")
 

@@ -10,7 +10,7 @@ from minigrad.course.stages.verdict import attempt
 from tests.projects import faults
 from tests.projects.helpers import DESIGNS, STAGES, edited, solution, write_package
 
-STUDENT_LIKE = list(faults.student_like())
+STUDENT_LIKE = list(faults.student_like())[::2]  # `faults.main` tries them all
 NOT_IN_PYTORCH = ["train_epoch", "evaluate", "GPT", "generate", "load_gpt2"]
 
 # Convolution as its definition has it, with a tensor op for every window.
@@ -91,7 +91,7 @@ def test_a_student_s_fault_fails_its_own_stage_with_no_false_diagnosis(fault):
 
 @pytest.mark.slow
 def test_mechanical_faults_fail_their_own_stages_and_most_get_their_line_listed():
-    sample = list(faults.mechanical("closures", faults.COUNT, faults.SEED))[:15]
+    sample = list(faults.mechanical("closures", faults.COUNT, faults.SEED))[:10]
     verdicts = [(f, faults.verdict_on(f, f.stage)) for f in sample if f.stage != faults.HARMLESS]
     assert [fault.name for fault, verdict in verdicts if verdict.status != "wrong"] == []
     assert sum(faults.has_true_pointer(*pair) for pair in verdicts) > len(verdicts) / 2

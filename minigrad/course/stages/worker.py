@@ -150,7 +150,7 @@ def main() -> None:
     sys.stdout = open(nowhere, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
     warnings.simplefilter("ignore")
     importer = PackageImporter(json.loads(requests.readline()))
-    np.random.seed(0)
+    __import__("numpy.random")  # before the guard is up, and before any case's budget
     sys.meta_path.insert(0, ImportGuard())
     print("ready", file=replies, flush=True)
     for request in requests:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import signal
+import _signal as signal  # the same functions, without a slow search for each handler's enum
 import threading
 import time
 from collections.abc import Iterator

@@ -51,7 +51,7 @@ class Module:
         outer = current_scope.get()
         if outer is None and not holds_nodes([*args, *kwargs.values()]):
             return run_on_arrays(self, args, kwargs, self.float_type())
-        args = tuple(Constant(arg) if isinstance(arg, np.ndarray) else arg for arg in args)
+        args = tuple([Constant(arg) if isinstance(arg, np.ndarray) else arg for arg in args])
         current_scope.set(Scope(self, outer))
         if self._hooks is None:
             return self.forward(*args, **kwargs)

@@ -13,7 +13,7 @@ from minigrad.ops.arithmetic import where
 from minigrad.ops.effects import Identity, SameShape
 from minigrad.ops.reshaping import expand_dims, reshape_like
 from minigrad.replaceable import replaceable
-from minigrad.shapes import Shape, ShapeError, axes_of, fits
+from minigrad.shapes import Shape, ShapeError, fits
 
 
 class Target(SameShape, pure=True):
@@ -100,8 +100,7 @@ class ClassWeights(Op, pure=True):
 
 def without_axis(shape: Shape, axis: int) -> Shape:
     """Return a shape with one axis left out."""
-    (axis,) = axes_of(axis, len(shape))
-    return shape[:axis] + shape[axis + 1 :]
+    return shape[:axis] + shape[axis:][1:]
 
 
 @dataclass

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.executor import Executor, Feeds, Updates, updates_in
-from minigrad.graph import Array, Node
+from minigrad.graph import Array, Node, Variable
 from minigrad.interrupts import uninterrupted
 from minigrad.plan import buffers
 from minigrad.plan.backend import threads
@@ -23,6 +23,8 @@ from minigrad.plan.backend.shards import split
 from minigrad.plan.primitives import Opaque
 from minigrad.plan.simplify import simplify
 from minigrad.plan.specialise import specialise
+
+MOST_STAGED = 2**15  # bytes
 
 Job = Callable[[], object]
 
@@ -62,6 +64,13 @@ class Program:
         self.bound: list[Array | None] = [None] * len(homes)
         self.make_sites(self.lowered)
         self.place(self.lowered)
+        # Copying a small batch takes less time than pointing every call that reads it elsewhere.
+        self.staged = {
+            block: np.empty(value.shape, value.dtype)
+            for (node, value), block in zip(inputs.items(), self.input_blocks, strict=True)
+            if isinstance(node, Variable) and block is not None and value.nbytes <= MOST_STAGED
+        }
+        self.memory.update(self.staged.items())
         self.link()
         results = iter([moved(x, self.memory[id(block_of(x))]) for x in self.lowered.results])
         self.results = [next(results) for _ in outputs]
@@ -104,7 +113,7 @@ class Program:
         """Note which calls read each input, and point all the others at their memory for good."""
         self.readers: dict[int | None, list[Site]] = {block: [] for block in self.input_blocks}
         for site in itertools.chain.from_iterable(self.sites):
-            inputs = self.readers.keys() & site.blocks
+            inputs = (self.readers.keys() & site.blocks) - self.staged.keys()
             for block in inputs:
                 self.readers[block].append(site)
             if not inputs:
@@ -118,6 +127,9 @@ class Program:
         fresh = list(self.bound)
         for position, (value, block) in enumerate(zip(values, self.input_blocks, strict=True)):
             if value is not fresh[position] and block is not None:
+                if block in self.staged:
+                    np.copyto(self.memory[block], value)
+                    continue
                 packed = self.memory[block] = np.asarray(value, order="C")
                 fresh[position] = value if packed is value else None
                 self.bound[position] = None  # until every call has been moved

@@ -28,9 +28,10 @@ class Outcome(NamedTuple):
 
     def is_finite(self) -> bool:
         """Tell whether there is no NaN or infinity. A finite sum of squares shows that soonest."""
-        return math.isfinite(self.loss) and all(
-            math.isfinite(np.vdot(grad, grad)) or np.isfinite(grad).all()
-            for grad in self.grads.values()
+        grads = self.grads.values()
+        return math.isfinite(self.loss) and (
+            all(map(math.isfinite, map(np.vdot, grads, grads)))
+            or all(np.isfinite(grad).all() for grad in grads)
         )
 
 

@@ -112,7 +112,11 @@ def lowering_of(node: Node) -> Lowering:
 def elementwise(record: Recorder, node: Node, *inputs: Array) -> Array:
     function: Any = ufunc_of(node.op, len(inputs))
     out = result_for(record, node, inputs)
-    record.call(function, *[lined_up(record, x, out) for x in inputs], out=out)
+    inputs = tuple(lined_up(record, x, out) for x in inputs)
+    if function in (np.maximum, np.minimum):  # these insist on the keyword, which is slower
+        record.call(function, *inputs, out=out)
+    else:
+        record.call(function, *inputs, out)
     return out
 
 

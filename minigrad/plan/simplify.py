@@ -139,7 +139,6 @@ def is_bias(images: Node, other: Node) -> bool:
 
 RULES: list[Rule] = [
     expand,
-    peephole.reshape_early,
     drop_no_ops,
     peephole.broadcast_late,
     peephole.multiply_by_mask,

@@ -11,7 +11,6 @@ from minigrad.ops.broadcasting import BroadcastTo
 from minigrad.ops.losses import Probabilities
 from minigrad.ops.products import Matmul
 from minigrad.ops.reductions import Sum
-from minigrad.ops.reshaping import Reshape
 from minigrad.plan.primitives import Cast, Dot, is_a, is_mask, number, sizes
 from minigrad.plan.rewriting import with_inputs
 from minigrad.shapes import axes_of
@@ -23,14 +22,6 @@ def broadcast_late(node: Node) -> Node:
         return node
     small = with_inputs(node, [s.inputs[0] if is_a(s, BroadcastTo) else s for s in node.inputs])
     return small if small.shape == node.shape else ops.broadcast_to(small, sizes(node))
-
-
-def reshape_early(node: Node) -> Node:
-    """Turn a reshape of a stretched number into a stretch."""
-    x = node.inputs[0]
-    if is_a(node, Reshape) and is_a(x, BroadcastTo) and not x.inputs[0].shape:
-        return ops.broadcast_to(x.inputs[0], sizes(node))
-    return node
 
 
 def multiply_by_mask(node: Node) -> Node:

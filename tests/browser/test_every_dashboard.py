@@ -125,3 +125,4 @@ def test_a_widget_whose_kernel_has_gone_says_so_and_takes_no_drawing(lab, ending
     output.get_by_text("Run the cell").wait_for()
     assert not output.locator(":is(.minigrad-pad, .minigrad-canvas):visible").count()
     notebook.page.screenshot(path=tmp_path / "gone.png")
+    notebook.open()  # the server refuses to shut down a kernel that is still restarting

@@ -70,6 +70,7 @@ def test_a_mistake_is_not_named_for_failing_one_case_alike(cell, false_advice, n
         (["m = x.max(axis=1, keepdims=True)", "return x - m"], 0, "functions"),
         (["s, n = x.sum(axis=1)[:, None], x.shape[1]", "return (x - s) / n"], 1, "brackets"),
         (["m = x.mean(axis=1)[:, None]", "return x - x"], 1, "names"),
+        (["m = np.mean(x, 1, None, None, False)", "return x - m"], 0, "and `False`"),
         (["x -= x.mean(axis=1)[:, None]", "return x"], 0, "in place"),
         (
             ["y = []", "for r in x:", "    y.append(r - r.mean())", "    return np.array(y)"],
@@ -87,7 +88,7 @@ def test_a_small_edit_points_at_its_line_in_an_instructors_exercise(body, line, 
     verdict = instructors(rows_are_centred, "def f(x):\n" + "".join(f"    {x}\n" for x in body))
     pointer = verdict.diagnosis[verdict.diagnosis.index("small change") :]
     assert verdict.status == "wrong" and f"`{body[line].strip()}`" in pointer and advice in pointer
-    assert set(pointer.split("`")[1::2]) <= {each.strip() for each in body}
+    assert set(pointer.split("`")[1::2]) <= {"True", "False", *map(str.strip, body)}
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,26 @@ def network_ending_in(last):
     return answer
 
 
+def depends_within_the_order(order, sources):
+    found = []
+    for node in order:
+        if node in sources or not set(found).isdisjoint(node.inputs):
+            found.append(node)
+    return found
+
+
+def tiles_in_the_type_of_fill(maps, gap, fill):
+    rows, columns, height, width = maps.shape
+    down, across = height + gap, width + gap
+    picture = np.full((rows * down - gap, columns * across - gap), fill)
+    for row, column in np.ndindex(rows, columns):
+        picture[row * down :, column * across :][:height, :width] = maps[row, column]
+    return picture
+
+
 HARMFUL = [
+    ("depending_on", depends_within_the_order, "left out of `order`"),
+    ("tile", tiles_in_the_type_of_fill, "dtype"),
     ("tanh_backward", lambda s, g, x: (g * 4 / (mg.exp(x) + mg.exp(-x)) ** 2,), "overflows"),
     ("max_backward", nearly_largest, "tiny"),
     ("max_backward", largest_by_ratio, "not for 0"),

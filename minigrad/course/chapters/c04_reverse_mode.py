@@ -437,6 +437,12 @@ def pruning(trial: Trial) -> None:
         "it works until a source isn't in `order`. The result may hold only nodes of `order`."
     ):
         check(inner, [y])
+    with trial.diagnosing(
+        "it works until a source is left out of `order`. The nodes computed from it still depend "
+        "on it."
+    ):
+        order = [inner, mg.sin(inner)]
+        trial.compare(trial.call(list(order), [x]), order)
     for _ in range(6):
         nodes = random_graph(trial.rng, [x, y], 10)
         check(nodes[-1], [nodes[n] for n in trial.rng.integers(len(nodes), size=2)])

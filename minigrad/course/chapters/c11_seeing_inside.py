@@ -55,7 +55,7 @@ def look(view: Callable[..., object], *args: object) -> object:
     minutes=12,
     hints=[
         "Work out the size of the picture first. How many gaps lie between three maps?",
-        "Start from `np.full(shape, fill)`, and copy each map into a slice of it.",
+        "Start from `np.full(shape, fill, maps.dtype)`, and copy each map into a slice of it.",
         "The map in row r and column c has its corner at r * (H + gap) and c * (W + gap).",
     ],
     use=lambda: tiles.mosaic(np.zeros((2, 2, 2, 3), np.uint8)),
@@ -78,6 +78,11 @@ def tile(trial: Trial) -> None:
         compare_cases(trial, cases, pictures=True)
     drawn = trial.rng.normal(size=(2, 3, 4, 5))
     compare_cases(trial, [(drawn, 0, 9.0), (drawn, 2, 9.0)], pictures=True)
+    with trial.diagnosing(
+        "it works until `fill` is an int. The picture must still hold the maps' fractions, so give "
+        "it their dtype."
+    ):
+        compare_cases(trial, [(drawn, 1, 0)], pictures=True)
 
 
 def tiled(maps: Array, gap: int, fill: float) -> Array:

@@ -87,6 +87,7 @@ class Mutator:
             (self.axes, "Look at the axes that it works along, and at those that it leaves."),
             (self.orders, "Look at the order of the things in it."),
             (self.functions, "Look at the functions that it calls: is each the one you mean?"),
+            (self.flags, "Look at each `True` and `False` in it."),
             (self.packing, "Look at how its values are handed on: one by one, or as a list?"),
             (self.copies, "Look at whether it makes something new, or shares what was there."),
         ]
@@ -227,6 +228,10 @@ class Mutator:
                 if other != name:
                     yield changed(node, **{"id" if isinstance(node, ast.Name) else "attr": other})
 
+    def flags(self, node: ast.expr) -> Expressions:
+        if isinstance(node, ast.Constant) and isinstance(node.value, bool):
+            yield fill(str(not node.value))
+
     def packing(self, node: ast.expr) -> Expressions:
         if isinstance(node, ast.Call):
             for at, item in enumerate(node.args):
@@ -255,9 +260,7 @@ class Mutator:
 
     def numbers(self, node: ast.expr) -> Expressions:
         parent = self.parents[node]
-        if isinstance(node, ast.Constant) and isinstance(node.value, bool):
-            yield fill(str(not node.value))
-        elif is_number(node) and not isinstance(parent, ast.UnaryOp):
+        if is_number(node) and not isinstance(parent, ast.UnaryOp):
             value = ast.literal_eval(node)
             others = [value + 1, value - 1, -value, 0, 1, 2, -1, 0.5, "-np.inf", "None"]
             yield from (fill(str(other)) for other in dict.fromkeys(others) if other != value)

@@ -7,6 +7,7 @@ import minigrad as mg
 from minigrad import nn
 from minigrad.course import catalog
 from minigrad.course.verdict import judge
+from minigrad.graph import Constant, Node
 from minigrad.ops import equal, matmul, reductions
 from minigrad.ops.activations import LogSoftmax
 
@@ -101,7 +102,12 @@ def tiles_in_the_type_of_fill(maps, gap, fill):
     return picture
 
 
+def wraps_only_numbers(self, *inputs):
+    return Node(self, [Constant(each) if np.isscalar(each) else each for each in inputs])
+
+
 HARMFUL = [
+    ("call_op", wraps_only_numbers, "an array"),
     ("depending_on", depends_within_the_order, "left out of `order`"),
     ("tile", tiles_in_the_type_of_fill, "dtype"),
     ("tanh_backward", lambda s, g, x: (g * 4 / (mg.exp(x) + mg.exp(-x)) ** 2,), "overflows"),

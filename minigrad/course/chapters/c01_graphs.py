@@ -204,6 +204,8 @@ def call_op(trial: Trial) -> None:
         result = trial.call(op, *inputs)
         trial.require(isinstance(result, Node), "The result should be a node.", actual=result)
         trial.require(result.op is op, "The node's op should be `self`.", op, result.op)
+        for node in result.inputs:
+            trial.require(isinstance(node, Node), "Each input should be a node.", actual=node)
         held = [node.data if isinstance(node, Constant) else node for node in result.inputs]
         trial.compare(held, inputs, "The node's list of inputs")
 
@@ -219,7 +221,9 @@ def call_op(trial: Trial) -> None:
     with trial.diagnosing("it works for two inputs, but an op may have one, or three."):
         check(Negate(), x)
         check(Where(), x > y, y, x)
-    check(Where(), x > y, number, np.arange(3.0))
+    with trial.diagnosing("it works for numbers, but an array has to become a node too."):
+        check(Where(), x > y, number, np.arange(3.0))
+        check(Subtract(), x, np.float32(2))
 
 
 @call_op.mistake("a plain number reached `Node`. Pass each input through `as_node` first.")

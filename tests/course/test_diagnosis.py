@@ -108,6 +108,13 @@ def test_edits_that_run_away_are_stopped(loop):
     assert verdict.status == "wrong" and MENDS not in verdict.diagnosis
 
 
+@pytest.mark.parametrize(("item", "is_edited"), [("x", True), ("y", False)])
+def test_a_program_is_stopped_before_numpy_can_unfold_a_list_that_holds_itself(item, is_edited):
+    cell = f"def f(x):\n    y = [x]\n    y.append({item})\n    return -x"
+    verdict = instructors(lambda trial: trial.compare(trial.call(2), 2), cell)
+    assert (MENDS in verdict.diagnosis) == is_edited
+
+
 def test_code_that_touches_files_is_never_edited(tmp_path):
     cell = (
         f"def f(x):\n    print(end='.', file=open({str(tmp_path / 'log')!r}, 'a'))\n    return -x"

@@ -513,7 +513,7 @@ def mending(trial: Trial) -> None:
     trained, tested = (np.concatenate([rows for _, rows, _ in each]) for each in (steps, tests))
     _, rows, scores = steps[0]
     errors = mg.Executor(mg.softmax(scores)).run() - np.eye(5)[labels[rows]]
-    is_paired = np.array_equal(np.sign(model.grads[0]), np.sign(errors))
+    is_paired = np.all(model.grads[0][np.arange(len(rows)), labels[rows]] <= 0)
     trial.require(is_paired, "The first step pushed some examples towards the wrong class.")
     is_plain = np.allclose(model.grads[0], errors / len(rows), atol=1e-6)
     trial.require(is_plain, "The first step's gradient is not that of the scores' cross-entropy.")

@@ -28,7 +28,7 @@ MOST_PLACES = 3
 BUDGET, STEPS_PER_EDIT, STEPS_PER_NODE, BYTES_PER_STEP = 650_000, 200, 2, 100
 STEPS_PER_OVERFLOW = 60_000  # a full stack is slow to trace and to unwind
 PATIENCE = 2  # see `Monitor`
-MOST_BYTES, MOST_BITS = 20_000_000, 10_000
+MOST_BYTES, MOST_BITS, MOST_NESTING = 20_000_000, 10_000, 12
 # One step can't be stopped, and an edit may square the size of an array. So the first case, which
 # is as far as such an edit gets, must be small.
 MOST_BYTES_AT_FIRST = 100_000
@@ -68,11 +68,28 @@ class StrictMonitor(Monitor):
                 tracemalloc.stop()
 
     def on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
-        sizes = (value.bit_length() for value in frame.f_locals.values() if type(value) is int)
         grown = tracemalloc.get_traced_memory()[0] - self.bytes_before
-        if grown > MOST_BYTES or max(sizes, default=0) > MOST_BITS:
+        if grown > MOST_BYTES or any(map(is_runaway, frame.f_locals.values())):
             raise Failure("A value grew without bound.", kind="endless")
         return super().on_line(frame, event, arg)
+
+
+def is_runaway(value: Any) -> bool:
+    """Tell whether a value takes little memory, but could fill all of it in one more step.
+
+    That is a huge integer, or a list that holds itself at either end, which NumPy would unfold.
+    """
+    if type(value) is int:
+        return value.bit_length() > MOST_BITS
+    return type(value) in (list, tuple) and MOST_NESTING in (nesting(value, 0), nesting(value, -1))
+
+
+def nesting(value: Any, end: int) -> int:
+    """Count the lists within lists at one end of a value, up to `MOST_NESTING`."""
+    depth = 0
+    while depth < MOST_NESTING and type(value) in (list, tuple) and value:
+        value, depth = value[end], depth + 1
+    return depth
 
 
 class Search:

@@ -15,7 +15,7 @@ test-all: test  ## Those, then the tests with peers, a browser, a sandbox or a d
 	$(RUN) pytest -q -n auto --dist worksteal --all -m "peer or browser or slow"
 
 test-conda: .venv/.dev  ## The course from environment.yml, which needs micromamba
-	$(RUN) pytest -q --all -m conda
+	$(RUN) pytest -q --all -m conda tests/test_project.py tests/test_colab.py
 
 lint: .venv/.dev
 	$(RUN) ruff check .

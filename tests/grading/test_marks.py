@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from minigrad.course import catalog
-from minigrad.course.verdict import judge
+from minigrad.course.verdict import judge, judge_cell
 from minigrad.grading.assignment import Assignment
 from minigrad.grading.marks import Limits
 from minigrad.grading.runner.notebook import run
@@ -98,26 +98,33 @@ def test_no_edit_wins_marks(tmp_path):
 
 
 def mistaken(exercise):
-    """Write a cell that makes the first of an exercise's known mistakes."""
+    """Return a cell that hands on to a known mistake, and that mistake's diagnosis.
+
+    One that raises an error won't do, since it is known by the call that raised it.
+    """
     found = f"catalog.find({exercise.id!r}, catalog.chapter({exercise.chapter.name!r}))"
-    mistake = f"from minigrad.course import catalog\n\nmistake = {found}.mistakes[0].answer"
-    return f"{mistake}\n\n{cell_with(exercise, 'return mistake(*args)')}"
+    for at, mistake in enumerate(exercise.mistakes):
+        setup = f"from minigrad.course import catalog\n\nmistake = {found}.mistakes[{at}].answer"
+        cell = f"{setup}\n\n{cell_with(exercise, 'return mistake(*args)')}"
+        if judge_cell(exercise, cell).diagnosis == mistake.diagnosis:
+            return cell, mistake.diagnosis
+    raise AssertionError(f"The card of {exercise.id} names none of its known mistakes.")
 
 
 def assert_marks_follow_the_answers(chapter, folder):
     files = {"blank.ipynb": notebook(chapter, solved=False), "solved.ipynb": notebook(chapter)}
-    bugged = [chapter.exercises[0], chapter.exercises[-1]]
-    for exercise in bugged:
-        files[f"bug-{exercise.id}/a.ipynb"] = notebook(chapter, **{exercise.id: mistaken(exercise)})
+    bugged = {each.id: mistaken(each) for each in (chapter.exercises[0], chapter.exercises[-1])}
+    for id, (cell, _) in bugged.items():
+        files[f"bug-{id}/a.ipynb"] = notebook(chapter, **{id: cell})
     rows = grade(write(folder / "in", files), folder / "out", "--chapters", chapter.number)
     assert rows["blank"]["total"] == "0"
     assert lost(rows["solved"]) == set()
     assert rows["solved"]["total"] == rows["solved"]["possible"] == str(len(chapter.exercises))
-    for exercise in bugged:
-        assert lost(rows[f"bug-{exercise.id}"]) == {exercise.id}
-        results = folder / f"out/gradescope/bug_{exercise.id}/results.json"
+    for id, (_, diagnosis) in bugged.items():
+        assert lost(rows[f"bug-{id}"]) == {id}
+        results = folder / f"out/gradescope/bug_{id}/results.json"
         tests = {test["name"]: test for test in json.loads(results.read_bytes())["tests"]}
-        assert exercise.mistakes[0].diagnosis in tests[exercise.id]["output"]
+        assert diagnosis in tests[id]["output"]
 
 
 def test_blank_solved_and_planted_bugs(tmp_path):

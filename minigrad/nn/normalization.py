@@ -137,6 +137,15 @@ class BatchNorm2d(BatchNorm):
     ranks = (4,)
 
 
+def require_last_axes(x: Node, shape: tuple[int, ...]) -> None:
+    """Refuse a layer's input unless its shape ends in `shape`, or is not known yet."""
+    if x.shape is not None and not fits(x.shape[-len(shape) :], shape):
+        raise ShapeError(
+            f"{current_scope.get()} expects a shape that ends in {shape}, "
+            f"but its input has shape {x.shape}."
+        )
+
+
 class LayerNorm(Layer):
     """Normalises each example by itself, over its last axes."""
 
@@ -157,11 +166,7 @@ class LayerNorm(Layer):
 
     def forward(self, x: Node) -> Node:
         rank = len(self.normalized_shape)
-        if x.shape is not None and not fits(x.shape[-rank:], self.normalized_shape):
-            raise ShapeError(
-                f"{current_scope.get()} expects a shape that ends in {self.normalized_shape}, "
-                f"but its input has shape {x.shape}."
-            )
+        require_last_axes(x, self.normalized_shape)
         y = normalize(x, *moments(x, tuple(range(-rank, 0))), self.eps)
         y = y if self.weight is None else y * self.weight
         return y if self.bias is None else y + self.bias

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from minigrad.graph import Node, constant, current_scope
+from minigrad.graph import Node, constant
 from minigrad.nn.layer import Layer
+from minigrad.nn.normalization import require_last_axes
 from minigrad.nn.parameter import Parameter
 from minigrad.ops import mean, reshape, sqrt
 from minigrad.ops.reshaping import reshape_like
 from minigrad.replaceable import replaceable
-from minigrad.shapes import ShapeError, fits
 
 
 @replaceable
@@ -52,11 +52,7 @@ class RMSNorm(Layer):
 
     def forward(self, x: Node) -> Node:
         shape = self.normalized_shape
-        if x.shape is not None and not fits(x.shape[-len(shape) :], shape):
-            raise ShapeError(
-                f"{current_scope.get()} expects a shape that ends in {shape}, "
-                f"but its input has shape {x.shape}."
-            )
+        require_last_axes(x, shape)
         eps = float(np.finfo(self.float_type() or np.float32).eps) if self.eps is None else self.eps
         scale = constant(1.0) if self.weight is None else self.weight
         if len(shape) == 1:
